@@ -1,0 +1,24 @@
+"""Backpropagation on single numbers. Read engine.py, network.py, model.py and training.py, in that order."""
+
+from . import _pickling  # noqa: F401
+from .calculus import grad
+from .engine import NumericalError, Op, Value, dot
+from .model import Feedforward, log_softmax, softmax, softmax_loss
+from .network import Network
+from .training import sgd
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Feedforward",
+    "Network",
+    "NumericalError",
+    "Op",
+    "Value",
+    "dot",
+    "grad",
+    "log_softmax",
+    "sgd",
+    "softmax",
+    "softmax_loss",
+]
