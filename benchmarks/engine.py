@@ -1,0 +1,87 @@
+"""The plain engine beside micrograd: `python -m benchmarks.engine`."""
+
+import gc
+import random
+import statistics
+import time
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from tinygrad_ffn import Feedforward, Network, Value, sgd
+
+from . import _micrograd
+
+
+def medians(*jobs: Callable[[], object], rounds: int = 9) -> list[float]:
+    """Median seconds for each job. The jobs take turns, so a busy moment hits all alike. The collector stays on."""
+    times: list[list[float]] = [[] for _ in jobs]
+    for _ in range(rounds):
+        for job, taken in zip(jobs, times, strict=True):
+            gc.collect()
+            start = time.perf_counter()
+            job()
+            taken.append(time.perf_counter() - start)
+    return [statistics.median(taken) for taken in times]
+
+
+def expression(value: Any, repeats: int) -> None:
+    """31 nodes in our engine, with every operation that micrograd has."""
+    for _ in range(repeats):
+        a, b, c = value(1.5), value(-0.7), value(0.3)
+        d = a * b + c**2
+        e = (d - a).relu() + (b * c).exp()
+        f = (e * e + 1).log() / (a + 2)
+        g = (f - d) * (c + e) - b / a
+        (-g * f + (d * 0.5).exp()).backward()
+
+
+def chain(value: Any, length: int) -> Any:
+    y, factor = value(1.0), value(1.0000001)
+    for _ in range(length):
+        y = y * factor
+    return y
+
+
+def chain_bytes(value: Any, length: int) -> int:
+    gc.collect()
+    tracemalloc.start()
+    held = chain(value, length)
+    size = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    del held
+    return size
+
+
+def row(work: str, ours: float, theirs: float) -> None:
+    print(f"| {work} | {ours:,.0f} | {theirs:,.0f} | {theirs / ours:.2f} |")
+
+
+def main() -> None:
+    print("| work | tinygrad_ffn | micrograd | ratio |\n| --- | --- | --- | --- |")
+    repeats = 2000
+    times = medians(partial(expression, Value, repeats), partial(expression, _micrograd.Value, repeats))
+    row("expression, forward and backward (µs)", *(t / repeats * 1e6 for t in times))
+
+    rng, steps = random.Random(0), 40
+    examples = [([rng.random() for _ in range(64)], y) for y in range(10)]
+    model = Feedforward(Network(64, [32], "relu"), range(10))
+    mlp = _micrograd.network([64, 32, 10])
+    parameters = mlp.parameters()
+    times = medians(
+        lambda: sgd(model, examples, steps, 0.01),
+        lambda: [_micrograd.update(mlp, parameters, *rng.choice(examples), 0.01) for _ in range(steps)],
+    )
+    row("one SGD update, 64-32-10 (µs)", *(t / steps * 1e6 for t in times))
+
+    n = 100_000
+    size = chain_bytes(Value, n)
+    row("bytes for each node of a product chain", size / n, chain_bytes(_micrograd.Value, n) / n)
+    short, long = medians(lambda: chain(Value, n).backward(), lambda: chain(Value, 10 * n).backward(), rounds=3)
+    memory = chain_bytes(Value, 10 * n) / size
+    print(f"\nFrom {n:,} to {10 * n:,} nodes: {long / short:.1f}× the time, {memory:.1f}× the memory.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""The `tinygrad-ffn` command. Each module `_NAME_command.py` holds one function, NAME, which is one command.
+
+A command imports what is heavy inside its function, so that `--help` answers at once.
+"""
+
+import importlib
+import io
+import pkgutil
+import sys
+from typing import Annotated
+
+import typer
+
+from tinygrad_ffn import __version__
+
+from ._terminal import fail
+
+__all__ = ["main"]
+
+_app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+for _module in pkgutil.iter_modules(__path__):
+    if _module.name.endswith("_command"):
+        _app.command()(getattr(importlib.import_module(f"{__name__}.{_module.name}"), _module.name.split("_")[1]))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"tinygrad-ffn {__version__}")
+        raise typer.Exit
+
+
+@_app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Learn, draw and test backpropagation."""
+
+
+def main() -> None:
+    """Run the command line. Bad input, which the library reports as ValueError or OSError, ends with status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has γ
+    try:
+        _app(prog_name="tinygrad-ffn")
+    except OSError as error:
+        fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ValueError as error:
+        fail(str(error))
