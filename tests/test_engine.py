@@ -1,0 +1,233 @@
+import copy
+import gc
+import math
+import pickle
+import sys
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from tinygrad_ffn import NumericalError, Op, Value, dot
+
+sin = Op("sin", value=math.sin, derivatives=lambda out, a: (cos(a),))
+cos = Op("cos", value=math.cos, derivatives=lambda out, a: (-sin(a),))
+
+
+def test_a_node_tells_where_it_came_from():
+    a = Value(2, label="a")
+    y = a * 3
+    assert (a.op, a.inputs, a.label) == (None, (), "a")
+    assert (y.op.name, y.inputs[0], y.inputs[1].data) == ("*", a, 3.0)
+    assert repr(a) == "Value(data=2.0, grad=0.0, label='a')"
+
+
+@pytest.mark.parametrize(
+    ("f", "value", "slope"),
+    [
+        (lambda a: a + 4, 6, 1),
+        (lambda a: 4 + a, 6, 1),
+        (lambda a: a - 8, -6, 1),
+        (lambda a: 8 - a, 6, -1),
+        (lambda a: a * 3, 6, 3),
+        (lambda a: 3 * a, 6, 3),
+        (lambda a: a / 8, 0.25, 0.125),
+        (lambda a: 8 / a, 4, -2),
+        (lambda a: a**3, 8, 12),
+        (lambda a: 3**a, 9, 9 * math.log(3)),
+        (lambda a: -a, -2, -1),
+    ],
+)
+def test_a_number_can_stand_on_either_side(f, value, slope):
+    a = Value(2)
+    y = f(a)
+    y.backward()
+    assert (y.data, a.grad) == (value, slope)
+
+
+def test_a_node_used_twice_receives_both_gradients():
+    a = Value(3)
+    b = a * a
+    (b * b + b).backward()
+    assert (b.grad, a.grad) == (19, 114)
+
+
+def test_a_graph_with_exponentially_many_paths_is_walked_once():
+    y = a = Value(1)
+    for _ in range(200):
+        y = y + y
+    y.backward()
+    assert a.grad == 2.0**200
+
+
+def test_two_losses_that_share_a_subgraph_add_up_in_the_leaves():
+    a = Value(3)
+    shared = a * a
+    (shared * 2).backward()
+    (shared * 5).backward()
+    assert (shared.grad, a.grad) == (5, 42)
+
+
+def test_backward_from_a_leaf_accumulates_too():
+    a = Value(3)
+    a.backward()
+    a.backward()
+    assert a.grad == 2
+
+
+def test_changing_data_after_the_forward_pass_does_not_change_the_gradient():
+    a, b = Value(2), Value(5)
+    y = a * b
+    b.data = 100.0
+    y.backward()
+    assert a.grad == 5
+
+
+def test_a_chain_of_a_million_nodes_runs_backward_and_is_freed_without_the_collector():
+    gc.disable()
+    try:
+        a = Value(0)
+        references = sys.getrefcount(a)
+        y = a
+        for _ in range(1_000_000):
+            y = -y
+        y.backward()
+        assert a.grad == 1
+        del y
+        assert sys.getrefcount(a) == references
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize(
+    ("f", "words"),
+    [
+        (lambda: Value(0).log(), "log(0.0)"),
+        (lambda: Value(-1).log(), "log(-1.0)"),
+        (lambda: 1 / Value(0), "(1.0) / (0.0)"),
+        (lambda: Value(1000).exp(), "exp(1000.0)"),
+        (lambda: Value(1e200) * 1e200, "(1e+200) * (1e+200)"),
+        (lambda: Value(-8) ** 0.5, "(-8.0) ** (0.5)"),
+        (lambda: Value(0) ** -1, "(0.0) ** (-1.0)"),
+        (lambda: Value(-2) ** Value(2), "positive base"),
+        (lambda: 0 ** Value(2), "positive base"),
+        (lambda: dot([Value(1e200)], [1e200]), "dot(1e+200, 1e+200)"),
+        (lambda: (Value(0) ** 0.5).backward(), "(0.0) ** (0.5) has no finite derivative"),
+        (lambda: Value(5e-324).log().backward(), "log(5e-324) has no finite gradient"),
+        (lambda: (Value(1e-300) * 1e300 * 1e300).backward(), "(1e-300) * (1e+300) has no finite gradient"),
+        (lambda: Op("root", lambda a: a**0.5, lambda out, a: (0.5 / out,))(Value(-1)), "root(-1.0)"),
+    ],
+)
+def test_what_is_not_finite_raises_one_error_that_names_operation_and_operands(f, words):
+    with pytest.raises(NumericalError) as caught:
+        f()
+    assert words in str(caught.value)
+
+
+def test_an_overflow_in_the_gradient_of_a_bare_number_is_no_error():
+    a = Value(1)
+    (a / 1e-200).backward()
+    assert a.grad == 1e200
+
+
+@pytest.mark.parametrize("number", [2, 2.0, Fraction(2), np.float32(2), np.float64(2), np.uint8(2)])
+def test_any_real_number_is_stored_as_a_float(number):
+    for node in (Value(number), Value(1) * number, number * Value(1)):
+        assert (type(node.data), node.data) == (float, 2.0)
+
+
+def test_a_float32_assigned_to_data_does_not_lower_the_precision():
+    a = Value(0)
+    a.data = np.float32(1)
+    assert (a / 3).data == 1 / 3
+
+
+@pytest.mark.parametrize("thing", ["1", None, [1.0], Decimal(1), np.array([1.0]), Value(1)])
+def test_what_is_no_real_number_is_refused(thing):
+    with pytest.raises(TypeError, match="must be a real number"):
+        Value(thing)
+
+
+@pytest.mark.parametrize("number", [math.nan, math.inf, -math.inf, 10**400, np.float32("nan")])
+def test_a_number_that_is_not_finite_is_refused(number):
+    with pytest.raises(NumericalError, match="must be a finite number"):
+        Value(number)
+    with pytest.raises(NumericalError, match="must be a finite number"):
+        Value(1) + number
+
+
+@pytest.mark.parametrize(("k", "value", "slope"), [(0, 1, 0), (1, 0, 1), (2, 0, 0)])
+def test_whole_powers_work_at_zero(k, value, slope):
+    a = Value(0)
+    y = a**k
+    y.backward()
+    assert (y.data, a.grad) == (value, slope)
+
+
+@pytest.mark.parametrize(("z", "value", "slope"), [(-2, 0, 0), (0, 0, 0), (2, 2, 1)])
+def test_relu_is_the_larger_of_zero_and_z_with_slope_zero_at_the_kink(z, value, slope):
+    a = Value(z)
+    y = a.relu()
+    y.backward()
+    assert (y.data, a.grad) == (value, slope)
+
+
+@pytest.mark.parametrize("z", [-2.0, 0.0, 0.3])
+def test_tanh_and_its_derivative_follow_their_definitions(z):
+    g = (math.exp(2 * z) - 1) / (math.exp(2 * z) + 1)
+    a = Value(z)
+    y = a.tanh()
+    y.backward()
+    assert (y.data, a.grad) == pytest.approx((g, 1 - g**2), rel=1e-12)
+
+
+def test_math_functions_refuse_a_value_rather_than_cut_the_graph():
+    with pytest.raises(TypeError):
+        math.exp(Value(1))
+
+
+def test_order_looks_at_the_data_and_equality_at_identity():
+    a, twin, b = Value(1), Value(1), Value(2)
+    assert [a < b, b > a, a <= twin, a >= twin, a < 1.5, 0.5 < a, bool(a)] == [True] * 7  # noqa: SIM300
+    assert [b < a, a > twin, a == twin, bool(Value(0))] == [False] * 4
+    assert len({a, twin}) == 2
+    assert max(a, b) is b
+
+
+def test_dot_is_one_node_with_2n_inputs():
+    w, x = [Value(1), Value(2)], [Value(3), Value(4)]
+    y = dot(w, x)
+    y.backward()
+    assert (y.data, y.inputs) == (11, (*w, *x))
+    assert [node.grad for node in y.inputs] == [3, 4, 1, 2]
+
+
+def test_dot_refuses_unequal_lengths():
+    with pytest.raises(ValueError, match="length 3 does not fit weights of length 2"):
+        dot([Value(1), Value(2)], [1, 2, 3])
+
+
+def test_a_users_op_gives_a_node_for_values_and_a_float_for_floats():
+    a = Value(0.5)
+    y = sin(a * 2)
+    y.backward()
+    assert (y.op, y.data, a.grad) == (sin, math.sin(1), 2 * math.cos(1))
+    assert sin(1.0) == math.sin(1)
+
+
+@pytest.mark.parametrize("derivatives", [(), (1.0, 1.0), 1.0, None])
+def test_an_op_must_return_one_derivative_for_each_input(derivatives):
+    y = Op("mine", value=abs, derivatives=lambda out, a: derivatives)(Value(1))
+    with pytest.raises(ValueError, match=r"'mine'.*tuple of 1 derivative"):
+        y.backward()
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing))])
+def test_a_copied_graph_has_new_nodes_and_the_same_operations(clone):
+    a = Value(2)
+    y = sin(a * 3)
+    a_copy, y_copy = clone((a, y))
+    y_copy.backward()
+    assert (y_copy.op, y_copy.inputs[0].op) == (sin, y.inputs[0].op)
+    assert (a.grad, a_copy.grad) == (0, 3 * math.cos(6))
