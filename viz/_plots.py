@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from tinygrad_ffn import Feedforward
@@ -18,4 +19,14 @@ def decision_regions(models: Mapping[str, Feedforward], examples: Sequence[tuple
         for x, y in examples:
             axes.annotate(str(y), x, ha="center", va="center", bbox={"boxstyle": "circle", "color": "white"})
         axes.set_title(name)
+    return figure
+
+
+def loss_curve(losses: Sequence[float]) -> Figure:
+    """The loss against the step. One example's loss is noisy, so a long run is shown as means over windows."""
+    values = np.asarray(losses, dtype=float)
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots(subplot_kw={"xlabel": "step", "ylabel": "loss"})
+    windows = np.array_split(values, min(len(values), 200))
+    axes.plot(np.cumsum([len(w) for w in windows]), [w.mean() for w in windows])
     return figure
