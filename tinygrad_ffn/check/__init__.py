@@ -1,0 +1,6 @@
+"""Gradient testing: a checker with nothing to tune, random programs for it, and an audit of other engines."""
+
+from ._gradients import assert_gradients, check_gradients
+from ._strategy import programs
+
+__all__ = ["assert_gradients", "check_gradients", "programs"]

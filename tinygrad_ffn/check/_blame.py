@@ -1,0 +1,143 @@
+"""Who is at fault? Each operation is held against its own differences, where no other can blur the picture."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tinygrad_ffn.engine import NumericalError, Value, _topological_order
+from tinygrad_ffn.model import shift
+
+from ._curve import Curve, value_or_nan
+from ._ladder import Estimate, Obstacle
+
+
+@dataclass(frozen=True)
+class Culprit:
+    operation: str
+    reason: str
+    effect: float  # on the derivative in question
+
+
+@dataclass(frozen=True)
+class _Edge:
+    node: Value
+    index: int
+    claimed: float
+    slope: float  # the claim, or the measured slope where that refutes it
+
+    @property
+    def source(self) -> Value:
+        return self.node.inputs[self.index]
+
+
+class Chain:
+    """The chain rule worked once more, with every refuted local derivative put right."""
+
+    def __init__(self, root: Value, leaves: Sequence[Value]) -> None:
+        self._root = root
+        self._edges: list[_Edge] = []
+        reached = set(leaves)
+        for node in _topological_order(root):
+            if not reached.isdisjoint(node.inputs):
+                reached.add(node)
+                for i, claimed in enumerate(_claims(node)):
+                    if node.inputs[i] in reached:
+                        self._edges.append(_Edge(node, i, claimed, _true_slope(node, i, claimed)))
+        self._refuted = [edge for edge in self._edges if edge.slope is not edge.claimed]
+        self.gradient, self.terms, self._claimed = (defaultdict(float, {root: 1.0}) for _ in range(3))
+        for edge in reversed(self._edges):
+            self.gradient[edge.source] += edge.slope * self.gradient[edge.node]
+            self.terms[edge.source] += abs(edge.slope) * self.terms[edge.node]  # the gradient, if nothing cancelled
+            self._claimed[edge.source] += edge.claimed * self._claimed[edge.node]
+
+    def operations(self, leaf: Value) -> list[Culprit]:
+        """The operations whose wrong derivatives change the derivative by `leaf`."""
+        if not self._refuted:
+            return []
+        rate = {leaf: 1.0}  # ∂node/∂leaf
+        for edge in self._edges:
+            if edge.source in rate:
+                rate[edge.node] = rate.get(edge.node, 0.0) + edge.slope * rate[edge.source]
+        found: dict[str, list[tuple[float, _Edge]]] = defaultdict(list)
+        for edge in self._refuted:
+            if edge.source in rate and edge.node.op:
+                effect = self.gradient[edge.node] * (edge.claimed - edge.slope) * rate[edge.source]
+                found[edge.node.op.name].append((effect if math.isfinite(effect) else math.inf, edge))
+        return [
+            Culprit(name, _accusation(name, max(uses, key=lambda use: abs(use[0]))[1]), sum(e for e, _ in uses))
+            for name, uses in found.items()
+        ]
+
+    def bookkeeping(self, curve: Curve, analytic: float, estimate: Estimate) -> list[Culprit]:
+        """The two ways to a wrong gradient with right rows: `backward` adds them up wrongly, or f cuts its graph."""
+        found, leaf = [], curve.leaf
+        if abs(slip := analytic - self._claimed[leaf]) > 1e-9 * max(self.terms[leaf], abs(analytic)):
+            found.append(Culprit("backward", "backward() does not follow the chain rule", slip))
+        missing = estimate.slope - self.gradient[leaf]
+        if abs(missing) > 4 * estimate.error:
+            unseen = self._through_constants(curve, estimate.step / 8)
+            if abs(unseen - missing) < abs(missing) / 2:
+                found.append(Culprit("", "the graph is cut: f makes a number from a Value's .data", missing))
+        return found
+
+    def _through_constants(self, curve: Curve, step: float) -> float:
+        """The part of the slope that enters through numbers which the graph takes for constants."""
+        slopes = []
+        for h in (step, -step):
+            try:
+                value, twins = curve.run(curve.leaf.data + h)
+            except Obstacle:
+                continue
+            replayed = {curve.leaf: curve.leaf.data + h}  # the same step, with every other leaf held still
+            for _, node in twins:
+                assert node.op is not None
+                operands = [replayed.get(source, a) for source, a in zip(node.inputs, node._operands)]
+                replayed[node] = value_or_nan(node.op, operands)
+            slopes.append((value - replayed.get(self._root, self._root.data)) / h)
+        return sum(slopes) / max(len(slopes), 1)
+
+
+def _claims(node: Value) -> list[float]:
+    try:
+        return [float(d) if not isinstance(d, complex) else math.nan for d in node._local_derivatives()]
+    except NumericalError:
+        return [math.nan] * len(node.inputs)
+
+
+def _true_slope(node: Value, i: int, claimed: float) -> float:
+    """The slope of a node in its i-th input. It is `claimed` itself unless the evidence against that is firm."""
+    op, operands = node.op, node._operands
+    if op is None or op is shift:  # its derivative is zero by design
+        return claimed
+    args = [Value(a) for a in operands]
+    curve = Curve(lambda: op(*args), op(*args), args[i])
+    estimate = curve.slope(claimed)
+    if not math.isfinite(claimed):
+        return estimate.slope if estimate.within(1e-3, terms=1.0) else claimed
+    gap, a = abs(estimate.slope - claimed), operands[i]
+    if not gap > 4 * estimate.error + 1e-10 * abs(claimed):
+        return claimed
+    try:
+        # The formula for the derivative rounds too. Its last digits show that, by jumping about as the input creeps.
+        neighbours = [curve.run(a + k * math.ulp(a))[1][0][0] for k in (-89, -34, -5, -1, 2, 13, 55)]
+        if gap <= 4 * max(abs(_claims(neighbour)[i] - claimed) for neighbour in neighbours):
+            return claimed
+        # A formula such as log(1 + exp(a)) can lose a tiny slope altogether. Then a long secant tells another story.
+        if gap <= 1e-12 * max(1.0, abs(node.data)):
+            h = max(min(abs(a) or 1.0, 1.0) / 4, estimate.step)
+            if (
+                not abs((curve.run(a + h)[0] - curve.run(a - h)[0]) / (2 * h) - estimate.slope)
+                < abs(estimate.slope) / 4
+            ):
+                return claimed
+    except Obstacle:
+        return claimed
+    return estimate.slope
+
+
+def _accusation(name: str, edge: _Edge) -> str:
+    operands = edge.node._operands
+    shown = ", ".join([f"{a:.6g}" for a in operands[:6]] + ["..."] * (len(operands) > 6))
+    by = f" by input {edge.index + 1}" if len(operands) > 1 else ""
+    return f"the derivative of {name}{by} at ({shown}) is given as {edge.claimed:.9g}, but measures {edge.slope:.9g}"

@@ -1,0 +1,69 @@
+"""What `check_gradients` returns."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Verdict = Literal["pass", "fail", "undecided"]
+
+_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Row:
+    """One partial derivative: `analytic` is from backward(), and `numeric` ± `error` from differences."""
+
+    name: str
+    at: float
+    analytic: float
+    numeric: float
+    error: float
+    verdict: Verdict
+    reason: str = ""
+    operations: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    rows: tuple[Row, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        """The worst of the rows."""
+        return min(self.rows, key=_rank).verdict
+
+    @property
+    def reason(self) -> str:
+        """Why the verdict is not "pass"."""
+        return min(self.rows, key=_rank).reason
+
+    @property
+    def operations(self) -> tuple[str, ...]:
+        """The names of the operations at fault."""
+        return tuple(dict.fromkeys(name for row in self.rows for name in row.operations))
+
+    def __bool__(self) -> bool:
+        """Without this, `assert check_gradients(...)` could never fail."""
+        return self.verdict == "pass"
+
+    def __repr__(self) -> str:
+        rows = self.rows if len(self.rows) <= _SHOWN else sorted(self.rows, key=_rank)[:_SHOWN]
+        names = [row.name if row.name.isprintable() else repr(row.name) for row in rows]
+        width = max(map(len, [*names, "input"]))
+        lines = [f"{'input':<{width}} {'at':>12} {'backward':>16} {'differences':>16} {'error':>8}  verdict"]
+        lines += [
+            f"{name:<{width}} {row.at:12.6g} {row.analytic:16.9g} {row.numeric:16.9g} {row.error:8.0e}  {row.verdict}"
+            for name, row in zip(names, rows)
+        ]
+        if len(rows) < len(self.rows):
+            lines.append(f"and {len(self.rows) - len(rows)} more, none of them worse")
+        verdicts = [row.verdict for row in self.rows]
+        lines.append(f"{self.verdict}: {verdicts.count(self.verdict)} of {len(verdicts)} derivatives")
+        reasons: dict[object, str] = {}  # an operation at fault is told of once
+        for name, row in zip(names, rows):
+            if row.reason:
+                reasons.setdefault(row.operations or row.reason, f"  {name}: {row.reason}")
+        return "\n".join([*lines, *reasons.values()])
+
+
+def _rank(row: Row) -> int:
+    return ("fail", "undecided", "pass").index(row.verdict)
