@@ -1,0 +1,163 @@
+"""Finds the table in a text file: its separator, the title above it, its header and its rows."""
+
+import csv
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice, pairwise
+from pathlib import Path
+
+from ._cells import NO_NUMBER, is_number, is_word
+from ._table import Table
+from ._text import Notice, loose, read_text
+
+MAX_LINES, MAX_COLUMNS, MAX_CELLS = 2_000_000, 20_000, 60_000_000
+LABEL_NAMES = ("label", "class", "target")
+
+_SAMPLE = 100  # rows from which the layout is judged
+_Row = list[str]
+
+
+def read_table(path: Path, notice: Notice, names: Collection[str] = (), values: Collection[str] = ()) -> Table:
+    """`names` are expected in a header and `values` below one. They settle whether the first row is a header."""
+    text = read_text(path, notice)
+    _limit(path, text.count("\n"), MAX_LINES, "lines")
+    lines = text.split("\n")
+    del text
+    separator = max("\t;,", key=lambda separator: _fit(lines, separator))
+    try:
+        sample = [row for _, row in islice(_rows(lines, separator), _SAMPLE)]
+        if not sample:
+            raise ValueError(f"{path} is empty")
+        width = _width(sample)
+        _limit(path, width, MAX_COLUMNS, "columns")
+        _limit(path, width * (len(lines) - lines.count("")), MAX_CELLS, "cells")
+        start, has_header = _top(sample, width, {loose(name) for name in (*names, *LABEL_NAMES)}, set(values))
+        numbers, rows = map(list, zip(*_rows(lines, separator)))
+    except csv.Error as error:
+        raise ValueError(f"{path}, {error}") from None
+    if start:
+        title = lines[numbers[0] - 1].strip(f"{separator} ")[:60]
+        notice(f"{path}: the table begins at line {numbers[start]}. What is above it was taken as a title: {title!r}.")
+    del rows[:start], numbers[:start]
+    if has_header:
+        rows[0] = _fitted(rows[0], sample[start + 1 :], width)
+    for number, row in zip(numbers, rows):
+        if len(row) != width:
+            raise ValueError(
+                f"{path}, line {number}: this row has {len(row)} cell(s), but most have {width}. "
+                f"Look for a {separator!r} too many or too few, and put quotes around text that holds one"
+            )
+    header = rows.pop(0) if has_header else None
+    if not rows:
+        raise ValueError(f"{path} has a header, but no rows below it")
+    columns = list(zip(*rows))
+    while not any(columns[-1]) and not (header and header[len(columns) - 1]):  # a separator ended every line
+        columns.pop()
+    table = Table(str(path), header and header[: len(columns)], columns, numbers[has_header:], notice, separator)
+    _refuse_totals(table)
+    return table
+
+
+def _limit(path: Path, count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise ValueError(f"{path} has {count:,} {what}, and the limit is {limit:,}: use a part of it")
+
+
+def _rows(lines: Sequence[str], separator: str) -> Iterator[tuple[int, _Row]]:
+    """Each row that is not blank, after the number of its first line."""
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
+    number = 1
+    try:
+        for cells in reader:
+            if reader.line_num > number and any(_swallowed_rows(cell, separator, len(cells)) for cell in cells):
+                raise csv.Error("a cell runs over the rows below it")
+            if any(row := list(map(str.strip, cells))):
+                yield number, row
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise csv.Error(f'line {number}: {error}. Look for a quote (") that is never closed') from None
+
+
+def _swallowed_rows(cell: str, separator: str, width: int) -> bool:
+    """Text may hold line breaks, but the lines after them do not all look like rows."""
+    below = [line.count(separator) for line in cell.split("\n")[1:] if line]
+    return len(below) >= 1 + (width < 3) and min(below) >= max(1, width - 1)
+
+
+def _width(rows: Sequence[_Row]) -> int:
+    """The length that most rows have. Long rows count for more, so that a few lines of title cannot outvote them."""
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda width: counts[width] * width)
+
+
+def _fit(lines: Sequence[str], separator: str) -> float:
+    """The right separator cuts the rows to one length, and leaves their numbers whole."""
+    rows = []
+    try:
+        for _, row in islice(_rows(lines, separator), _SAMPLE):
+            rows.append(row)
+    except csv.Error:
+        pass  # if this is the right separator, the error comes again
+    if not rows or (width := _width(rows)) == 1:
+        return 0.0
+    return sum(1 + sum(map(is_number, row[:20])) / len(row[:20]) for row in rows if len(row) == width) / len(rows)
+
+
+def _top(rows: Sequence[_Row], width: int, names: set[str], values: set[str]) -> tuple[int, bool]:
+    """How many rows of title there are, and whether a header follows them."""
+    span = max(j for row in rows if len(row) == width for j, cell in enumerate(row, 1) if cell)
+
+    def is_thin(row: _Row) -> bool:
+        filled = sum(map(bool, row))
+        return filled < span / 2 or (filled == span / 2 and bool(row[0])) or (len(row) != width and row[0][:1] == "#")
+
+    def is_header(i: int) -> bool:
+        row = rows[i]
+        return _is_header([""] * (len(row) == span - 1) + row, rows[i + 1 :], names, values)
+
+    first = next((i for i, row in enumerate(rows) if len(row) == width and not is_thin(row)), 0)
+    if is_header(first):
+        return first, True
+    first = next((i for i, row in enumerate(rows[:first]) if not is_thin(row) or any(map(is_number, row))), first)
+    return first, is_header(first)
+
+
+def _is_header(row: _Row, below: Sequence[_Row], names: set[str], values: set[str]) -> bool:
+    """A header is unlike the rows below: words above numbers, and above categories none of those categories."""
+    columns = [{other[j] for other in below if j < len(other)} - NO_NUMBER for j in range(len(row))]
+    unique = {cell for cell, column in zip(row, columns) if is_word(cell) and cell not in column} - values
+    if any(loose(cell) in names for cell in unique):
+        return True
+    numeric = [not column or 2 * sum(map(is_number, column)) > len(column) for column in columns]
+    words = sum(cell in unique for cell, over_numbers in zip(row, numeric) if over_numbers)
+    recurring = any(is_word(cell) and cell not in unique for cell in row)
+    numbers = [cell for cell in row if is_number(cell)]
+    if not numbers:
+        return words > 0 or (not recurring and not any(numeric))
+    # pandas names its columns 0, 1, 2, ..., and people name them by year.
+    counting = all(map(str.isdecimal, numbers)) and all(int(b) == int(a) + 1 for a, b in pairwise(numbers))
+    if counting and not recurring and len(numbers) >= (2 if unique or not row[0] else 4):
+        return bool(unique) or numbers[0] == "0"
+    return words >= len(numbers) and not recurring
+
+
+def _fitted(header: _Row, below: Sequence[_Row], width: int) -> _Row:
+    """The header at the length of the rows, if all that it lacks or has too much is an empty cell."""
+    if len(header) > width:
+        return header if any(header[width:]) else header[:width]
+    if not any(any(row[len(header) :]) for row in below):
+        return header + [""] * (width - len(header))
+    row_names = [row[0] for row in below]  # R writes them without a cell in the header
+    if (
+        len(header) == width - 1
+        and len(set(row_names)) == len(below)
+        and all(n.isdecimal() or is_word(n) for n in row_names)
+    ):
+        return ["", *header]
+    return header
+
+
+def _refuse_totals(table: Table) -> None:
+    for j, column in enumerate(table.columns):
+        if loose(column[-1]).rstrip(":") in ("total", "totals", "grand total", "sum") and column.count(column[-1]) == 1:
+            raise ValueError(f"{table.place(j, column[-1])}: {column[-1]!r} marks a row of totals. Remove that row")
