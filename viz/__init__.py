@@ -1,20 +1,23 @@
-"""Pictures of computation graphs and of models."""
+"""Pictures of computation graphs, backpropagation step by step, and plots of models."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ._graph import draw, render
+from ._graph import draw, render, render_frames
+
+__all__ = ["decision_regions", "draw", "gradient_sizes", "hidden_space", "loss_curve", "render", "render_frames"]
 
 if TYPE_CHECKING:
-    from ._plots import decision_regions, loss_curve
+    from ._curves import gradient_sizes, loss_curve
+    from ._regions import decision_regions, hidden_space
 else:
 
     def __getattr__(name):
         """The plots load on first use: matplotlib takes longer to import than a graph takes to draw."""
         if name not in __all__:
             raise AttributeError(f"module 'viz' has no attribute {name!r}")
-        from . import _plots
+        module = "._curves" if name in ("gradient_sizes", "loss_curve") else "._regions"
+        return getattr(import_module(module, __name__), name)
 
-        return getattr(_plots, name)
-
-
-__all__ = ["decision_regions", "draw", "loss_curve", "render"]
+    def __dir__():
+        return __all__

@@ -1,5 +1,7 @@
 """`tinygrad-ffn demo`: XOR, which a network learns and a linear model cannot."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,20 +19,19 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the pictures.")] = Path("demo-output"),
     seed: Annotated[int, typer.Option(help="Seeds the starting weights and the order of the examples.")] = 0,
 ) -> None:
-    """Train a linear model and a network on XOR, and draw what they learned."""
+    """Train a linear model and a network on XOR, and draw them."""
     if out.exists() and not out.is_dir():
         raise ValueError(f"--out must be a folder, but {out} is a file")
     out.mkdir(parents=True, exist_ok=True)
     print(f"Training on XOR: {_STEPS} SGD updates each for a linear model and a network of {_HIDDEN} tanh units.\n")
-    models = {"linear": _trained([], seed), "network": _trained([_HIDDEN], seed), "hand-built": xor.hand_built()}
+    models = {
+        name: Feedforward(Network(2, hidden, "tanh", seed), xor.LABELS, seed)
+        for name, hidden in {"linear": [], "network": [_HIDDEN]}.items()
+    }
+    losses = {name: sgd(model, xor.EXAMPLES, _STEPS, learning_rate=0.1, seed=seed) for name, model in models.items()}
+    models["hand-built"] = xor.hand_built()
     _print_probabilities(models)
-    _write_pictures(models, out)
-
-
-def _trained(hidden: list[int], seed: int) -> Feedforward:
-    model = Feedforward(Network(2, hidden, "tanh", seed), xor.LABELS, seed)
-    sgd(model, xor.EXAMPLES, _STEPS, learning_rate=0.1, seed=seed)
-    return model
+    _write_pictures(models, losses, out)
 
 
 def _print_probabilities(models: dict[str, Feedforward]) -> None:
@@ -42,12 +43,21 @@ def _print_probabilities(models: dict[str, Feedforward]) -> None:
     print(f"{'right':<10}" + "".join(f"{sum(p > 0.5 for p in column):7d} of 4" for column in columns))
 
 
-def _write_pictures(models: dict[str, Feedforward], out: Path) -> None:
+def _write_pictures(models: dict[str, Feedforward], losses: dict[str, list[float]], out: Path) -> None:
     import viz
 
     loss = models["hand-built"].loss((1, 0), +1)
     loss.backward()
-    viz.render(loss, out / "loss.svg")
-    viz.decision_regions(models, xor.EXAMPLES).savefig(out / "regions.png")
-    print(plain(f"\nWrote {out / 'loss.svg'}: the graph of the hand-built network's loss"))
-    print(plain(f"Wrote {out / 'regions.png'}: the decision regions"))
+    regions = viz.decision_regions(models, xor.EXAMPLES)
+    spaces = viz.hidden_space(models["hand-built"], xor.EXAMPLES)
+    pictures: list[tuple[str, Callable[[Path], object], str]] = [
+        ("loss.svg", partial(viz.render, loss, detail="neuron"), "the graph of the hand-built network's loss"),
+        ("backprop.html", partial(viz.render, loss), "its backpropagation, step by step (open it in a browser)"),
+        ("training.png", viz.loss_curve(losses).savefig, "the loss during training"),
+        ("regions.png", regions.savefig, "the decision regions"),
+        ("hidden-space.png", spaces.savefig, "how the hidden layer makes XOR separable"),
+    ]
+    print()
+    for name, write, what in pictures:
+        write(out / name)
+        print(plain(f"Wrote {out / name}: {what}"))

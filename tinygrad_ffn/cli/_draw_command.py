@@ -1,0 +1,53 @@
+"""`tinygrad-ffn draw`: the graph of an expression, with no Python to write."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tinygrad_ffn.engine import _topological_order
+
+from ._expression import evaluate
+from ._terminal import notice, plain
+
+
+def draw(
+    expression: Annotated[
+        str,
+        typer.Argument(
+            metavar="EXPRESSION",
+            help="Numbers, names, + - * / **, exp, log, relu and tanh, in at most 200 operations. "
+            "Statements name their nodes: 'z = w*x + b; h = tanh(z)'.",
+        ),
+    ],
+    assignments: Annotated[
+        list[str] | None, typer.Argument(metavar="NAME=NUMBER...", help="A value for each name.")
+    ] = None,
+    out: Annotated[
+        Path, typer.Option("-o", "--out", metavar="FILE", help=".svg, .png, .pdf, .dot, or .html for step by step.")
+    ] = Path("graph.svg"),
+    detail: Annotated[Any, typer.Option(parser=str, metavar="LEVEL", help="auto, scalar, neuron or layer.")] = "auto",
+    values: Annotated[bool, typer.Option(help="Show the computed values.")] = True,
+    gradients: Annotated[bool, typer.Option(help="Show the gradients and local derivatives.")] = True,
+    frames: Annotated[bool, typer.Option("--frames", help="Write a numbered picture for each step.")] = False,
+) -> None:
+    """Draw the graph of an expression, with its gradients.
+
+    Example: tinygrad-ffn draw "tanh(w*x + b)" w=0.5 x=2 b=-1 -o graph.svg
+
+    An expression that starts with a minus sign goes in brackets: "(-x**2)".
+    """
+    root, leaves = evaluate(expression, assignments or [])
+    if gradients:
+        root.backward()
+    used = {root, *(source for node in _topological_order(root) for source in node.inputs)}
+    if unused := [name for name, leaf in leaves.items() if leaf not in used]:
+        notice(f"note: the result does not depend on {', '.join(unused)}")
+
+    import viz
+
+    if frames:
+        paths = viz.render_frames(root, out, detail, values=values, gradients=gradients)
+        print(plain(f"Wrote {len(paths)} frames: {paths[0]} to {paths[-1]}"))
+    else:
+        print(plain(f"Wrote {viz.render(root, out, detail, values=values, gradients=gradients)}"))

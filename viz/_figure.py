@@ -1,0 +1,44 @@
+"""What all plots share: a figure that a notebook shows, and colours that colour-blind readers can tell apart."""
+
+from io import BytesIO
+
+import matplotlib.figure
+from matplotlib.axes import Axes
+
+COLOURS = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#56b4e9",
+    "#444444",
+    "#b8ad1e",
+)  # after Okabe and Ito
+MARKERS = "os^DvPX*<>h"
+
+
+class Figure(matplotlib.figure.Figure):
+    """A figure that pyplot knows nothing of. Notebooks show only pyplot's, unless a figure can show itself."""
+
+    def _repr_png_(self) -> bytes:
+        image = BytesIO()
+        self.savefig(image, format="png", dpi=100)
+        return image.getvalue()
+
+
+def panels(n: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+    """A figure with n plots side by side, each of the given inches."""
+    figure = Figure(figsize=(n * width, height), dpi=160, layout="constrained")
+    row = [figure.add_subplot(1, n, k + 1) for k in range(n)]
+    for axes in row:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=11)
+        for text in (axes.xaxis.label, axes.yaxis.label):
+            text.set_fontsize(13)
+    return figure, row
+
+
+def literal(text: object) -> str:
+    """Matplotlib reads what stands between two dollar signs as a formula."""
+    return str(text).replace("$", r"\$")

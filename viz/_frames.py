@@ -1,0 +1,55 @@
+"""The steps as still pictures, one for each slide."""
+
+from dataclasses import replace
+
+from ._dot import GRADIENT, INK, SOFT, cell, digraph, row, table
+from ._graphviz import paint
+from ._grid import EM
+from ._layout import arrange
+from ._notation import width
+from ._picture import BLANK, Picture, without_gradient
+from ._steps import Step, staged, steps
+
+
+def frames(picture: Picture, format: str) -> list[bytes]:
+    """All have one size and one layout, that of the finished picture."""
+    sequence = steps(picture)
+    picture = staged(picture, sequence)
+    room = 1.2 * EM * max(map(_caption_width, sequence))
+    layout = arrange(digraph(picture, _caption(sequence[0], room)).source)
+
+    shown = picture.without_values().without_gradients(leaving=BLANK).without_derivatives()
+    boxes, edges, images = shown.boxes, shown.edges, []
+    for step in sequence:
+        if step.box is not None:
+            whole = picture.boxes[step.box]
+            unfinished = replace(without_gradient(whole, BLANK), gradient=step.gradient or BLANK, blocked=False)
+            boxes[step.box] = whole if step.complete else unfinished
+        if step.edge is not None:
+            edges[step.edge] = picture.edges[step.edge]
+        frame = replace(
+            picture,
+            boxes=[replace(box, lit=i == step.box) for i, box in enumerate(boxes)],
+            edges=[
+                replace(edge, lit=edge.head == step.box if step.phase == "Forward" else e == step.edge)
+                for e, edge in enumerate(edges)
+            ],
+        )
+        images.append(paint(digraph(frame, _caption(step, room)).source, format, layout))
+    return images
+
+
+def _heading(step: Step) -> str:
+    return f"{step.phase}: {step.title}"
+
+
+def _caption_width(step: Step) -> float:
+    return max(width(_heading(step)), sum(max(map(width, term)) + 0.5 for term in step.terms))
+
+
+def _caption(step: Step, room: float) -> str:
+    colour = GRADIENT if step.phase == "Backward" else INK
+    numbers = row(cell(text, colour, bold=True) for text, _ in step.terms)
+    words = row(cell(f" {words} ", SOFT) for _, words in step.terms)
+    heading = cell(_heading(step), INK, f'WIDTH="{room:.0f}" HEIGHT="{2.5 * EM:.0f}" VALIGN="BOTTOM"')
+    return f"<{table([row([heading]), row([f'<TD>{table([numbers, words])}</TD>'])])}>"
