@@ -4,7 +4,8 @@ Read in this order:
     _trace.py    runs the model, and writes down the graph that it builds
     _compile.py  lays the graph out in one array, with a short list of instructions
     _kernel.py   replays the instructions: forward, backward, update
-    _train.py    calls the kernel for many steps at a time, and keeps the model up to date
+    _train.py    calls the kernel for many steps at a time; _predict.py calls it for many inputs
+Two helpers can wait: _watch.py sees what a graph does not show, and _loan.py keeps the model current for callbacks.
 
 A caller that only wants to show progress can loop over `_batches(model, examples, steps, learning_rate, seed)`, which
 is `sgd` as a generator at full speed. It yields the new losses, as an array, many times a second. The model's
@@ -51,17 +52,17 @@ def sgd(
 def probabilities(model: _SoftmaxModel, inputs: Iterable[Any]) -> Floats:
     """p(y | x), with a row for each x in `inputs` and a column for each y in `model.labels`."""
     _require_numba()
-    from ._predict import scores, softmax
+    from . import _predict
 
-    return softmax(scores(model, inputs, "probabilities"))
+    return _predict.probabilities(model, inputs)
 
 
 def predict(model: _SoftmaxModel, inputs: Iterable[Any]) -> list[Any]:
     """The most probable label for each x in `inputs`. In a tie, the first."""
     _require_numba()
-    from ._predict import scores
+    from . import _predict
 
-    return [model.labels[k] for k in scores(model, inputs, "predict").argmax(axis=1).tolist()]
+    return [model.labels[k] for k in _predict.scores(model, inputs, "predict").argmax(axis=1).tolist()]
 
 
 def _batches(

@@ -1,66 +1,103 @@
 """The machine that replays a tape. All compiled code is in this file, since Numba's cache sees no edits elsewhere.
 
-An instruction (opcode, m, n, out, a, b) makes m nodes, of n operands each for a sum or a dot. `out`, `a` and `b` are
-the first slots of runs in v, the values, and in g, their gradients. Indices are unsigned: then Numba does not test each
-for a negative one, and loops vectorise.
+An instruction (opcode, m, n, out, a, b) makes m nodes, each from n terms if it is a sum, a max or a dot. `out`, `a` and
+`b` are the first slots of runs in v, the values, and in g, their gradients. Indices are unsigned, because Numba tests a
+signed one for being negative, and then a loop does not vectorise.
 
-The kernel raises nothing. It adds up the squares of all values and gradients, and gives up if that alarm is not below
-1e200, which a NaN never is. Below it no product can have overflowed, even in a gradient that the tape leaves out.
+The kernel raises nothing. It adds up the squares of all values and gradients, and gives up unless that sum is below
+1e200, which a NaN never is. Below it nothing can have overflowed, not even a gradient that the tape leaves out.
 """
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 
-Array = Any
+Array = Any  # of NumPy
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 ADD, SUBTRACT, MULTIPLY, DIVIDE, NEGATE, EXP, LOG, TANH, RELU, POWER, VARIABLE_POWER, SUM, MAX = range(13)
-GATHER, SOFTMAX_LOSS = 13, 14
-DOT = 15  # m dots that share their second operand: out = Ab
-LAYER = 16  # a DOT whose weights are used nowhere else, so that they can move in the backward sweep
-FIRST_LAYER = 17  # a LAYER that reads only data, which needs no gradient
+GATHER = 13  # copies slots that lie apart into a run
+SOFTMAX_LOSS = 14  # of the n scores at a. It keeps their exponentials, and the sum of those, at b
+DOT = 15  # m dots with the same second operand: z = Wx
+LAYER = 16  # a DOT whose weights are used nowhere else, so that they can move without waiting for other gradients
+FIRST_LAYER = 17  # a LAYER whose x is data, and needs no gradient
 
-_ALARM = 1e200
+_LIMIT = 1e200
 # Sums may be reordered and fused with products. The other fastmath flags would assume that there is no NaN.
-_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "_nrt": False}
+# Nothing is allocated here, so arrays need no reference counts (_nrt).
+_OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_jit: Any = numba.njit
+_unsigned: Callable[[int], int] = numba.uint64
+_inner: Callable[[_F], _F] = _jit(no_cpython_wrapper=True, **_OPTIONS)  # only compiled code may call such a function
 
 
-def _compiled(function: _F) -> _F:
+def _entry(function: _F) -> _F:
     """Numba caches beside this file, or else in the user's cache folder. With neither, it must compile each time."""
     try:
-        return cast(_F, numba.njit(cache=True, **_OPTIONS)(function))
+        compiled: _F = _jit(function, cache=True, **_OPTIONS)
     except RuntimeError:
-        return cast(_F, numba.njit(**_OPTIONS)(function))
+        compiled = _jit(function, **_OPTIONS)
+    return compiled
 
 
-@_compiled
-def forward(code: Array, sources: Array, v: Array, label: int) -> None:
+@_entry
+def train(machine: Any, inputs: Array, labels: Array, draws: Array, rates: Array, losses: Array) -> bool:
+    """One update for each draw. False, with every value as it was before the call, if the kernel gives up."""
+    code, sources, memory, first, loss = machine
+    v, g, moves, saved = memory[0], memory[1], memory[2], memory[3]
+    for j in range(len(v)):
+        saved[j] = v[j]
+    for t in range(len(draws)):
+        i, eta, squares = draws[t], rates[t], 0.0
+        _forward(code, sources, v, first, inputs[i], labels[i], t)
+        losses[t], g[loss] = v[loss], 1.0
+        _backward(code, sources, v, g, labels[i], eta)
+        for j in range(first, _unsigned(len(v))):
+            squares += v[j] * v[j] + g[j] * g[j]
+            v[j] -= eta * g[j] * moves[j]
+            g[j] = 0.0
+        if not squares < _LIMIT:
+            break
+    else:
+        _forward(code, sources, v, first, inputs[i], labels[i], t + 1)  # the layers still owe their last update
+        if _in_range(v):
+            return True
+    for j in range(len(v)):
+        v[j] = saved[j]
+    return False
+
+
+@_entry
+def evaluate(machine: Any, inputs: Array, outputs: Array) -> None:
+    """The forward pass for each row of `inputs`. Where the kernel gives up, the outputs are NaN."""
+    code, sources, memory, first, output = machine
+    v = memory[0]
+    for i in range(len(inputs)):
+        _forward(code, sources, v, first, inputs[i], _unsigned(0), i)
+        good = _in_range(v[first:])
+        for k in range(_unsigned(outputs.shape[1])):
+            outputs[i, k] = v[output + k] if good else math.nan
+
+
+@_inner
+def _forward(code: Array, sources: Array, v: Array, first: int, x: Array, label: int, t: int) -> None:
+    for j in range(_unsigned(len(x))):
+        v[first + j] = x[j]
     for i in range(len(code)):
-        op, m, n, out, a, b = code[i, 0], code[i, 1], code[i, 2], code[i, 3], code[i, 4], code[i, 5]
-        if op >= DOT:
-            for k in range(m):
-                total = 0.0
-                for j in range(n):
-                    total += v[a + k * n + j] * v[b + j]
-                v[out + k] = total
+        op, m, n, out, a, b = code[i]
+        if op >= LAYER:
+            _update_and_multiply(v, m, n, out, a, b, t)
         elif op == ADD:
             for k in range(m):
                 v[out + k] = v[a + k] + v[b + k]
         elif op == RELU:
             for k in range(m):
                 v[out + k] = 0.0 if v[a + k] <= 0 else v[a + k]
-        elif op == GATHER:
+        elif op == TANH:
             for k in range(m):
-                v[out + k] = v[sources[a + k]]
-        elif op == SUM or op == MAX:
-            for k in range(m):
-                total = 0.0 if op == SUM else -math.inf
-                for j in range(n):
-                    total = total + v[a + k * n + j] if op == SUM else max(total, v[a + k * n + j])
-                v[out + k] = total
+                v[out + k] = _tanh(v[a + k])
         elif op == SOFTMAX_LOSS:
             largest, norm = v[a], 0.0
             for j in range(n):
@@ -69,29 +106,38 @@ def forward(code: Array, sources: Array, v: Array, label: int) -> None:
                 v[b + j] = math.exp(v[a + j] - largest)
                 norm += v[b + j]
             v[b + n], v[out] = norm, math.log(norm) - (v[a + label] - largest)
+        elif op == GATHER:
+            for k in range(m):
+                v[out + k] = v[sources[a + k]]
+        elif op == DOT:
+            for k in range(m):
+                z = 0.0
+                for j in range(n):
+                    z += v[a + k * n + j] * v[b + j]
+                v[out + k] = z
+        elif op in (SUM, MAX):
+            for k in range(m):
+                z = 0.0 if op == SUM else -math.inf
+                for j in range(n):
+                    z = z + v[a + k * n + j] if op == SUM else max(z, v[a + k * n + j])
+                v[out + k] = z
         else:
             for k in range(m):
                 v[out + k] = _value(op, v[a + k], v[b + k])
 
 
-@_compiled
-def backward(code: Array, sources: Array, v: Array, g: Array, label: int, eta: float) -> None:
+@_inner
+def _backward(code: Array, sources: Array, v: Array, g: Array, label: int, eta: float) -> None:
     for i in range(len(code) - 1, -1, -1):
-        op, m, n, out, a, b = code[i, 0], code[i, 1], code[i, 2], code[i, 3], code[i, 4], code[i, 5]
-        if op >= DOT:
+        op, m, n, out, a, b = code[i]
+        if op >= LAYER:
+            if op == LAYER:
+                _multiply_transposed(v, g, m, n, out, a, b)
+            owed = a + _rows(m) * n  # the update, η (∂L/∂z) xᵀ, waits behind the weights as its two factors
+            for j in range(n):
+                v[owed + j] = v[b + j]
             for k in range(m):
-                w, upstream = a + k * n, g[out + k]
-                if upstream == 0:
-                    continue
-                if op != FIRST_LAYER:
-                    for j in range(n):
-                        g[b + j] += v[w + j] * upstream
-                if op == DOT:
-                    for j in range(n):
-                        g[w + j] += v[b + j] * upstream
-                else:
-                    for j in range(n):
-                        v[w + j] -= eta * upstream * v[b + j]
+                v[owed + n + k] = eta * g[out + k]
         elif op == ADD:
             for k in range(m):
                 g[a + k] += g[out + k]
@@ -99,17 +145,27 @@ def backward(code: Array, sources: Array, v: Array, g: Array, label: int, eta: f
         elif op == RELU:
             for k in range(m):
                 g[a + k] += 0.0 if v[a + k] <= 0 else g[out + k]
-        elif op == GATHER:
+        elif op == TANH:
             for k in range(m):
-                g[sources[a + k]] += g[out + k]
-        elif op == SUM:
-            for k in range(m):
-                for j in range(n):
-                    g[a + k * n + j] += g[out + k]
+                g[a + k] += (1 - v[out + k] * v[out + k]) * g[out + k]
         elif op == SOFTMAX_LOSS:
             for j in range(n):
                 g[a + j] += v[b + j] / v[b + n]
             g[a + label] -= 1
+        elif op == GATHER:
+            for k in range(m):
+                g[sources[a + k]] += g[out + k]
+        elif op == DOT:
+            for k in range(m):
+                w, upstream = a + k * n, g[out + k]
+                if upstream != 0:  # safe here alone: elsewhere a derivative may be infinite, and 0 × ∞ must show
+                    for j in range(n):
+                        g[w + j] += v[b + j] * upstream
+                        g[b + j] += v[w + j] * upstream
+        elif op == SUM:
+            for k in range(m):
+                for j in range(n):
+                    g[a + k * n + j] += g[out + k]
         elif op != MAX:
             for k in range(m):
                 by_a, by_b = _derivatives(op, v[out + k], v[a + k], v[b + k])
@@ -117,80 +173,102 @@ def backward(code: Array, sources: Array, v: Array, g: Array, label: int, eta: f
                 g[b + k] += by_b * g[out + k]
 
 
-@_compiled
+# The rarer rows of the engine's table.
+# ruff: noqa: E701
+# fmt: off
+@_inner
 def _value(op: int, a: float, b: float) -> float:
-    if op == TANH:
-        return math.tanh(a)
-    if op == SUBTRACT:
-        return a - b
-    if op == MULTIPLY:
-        return a * b
-    if op == DIVIDE:
-        return a / b
-    if op == NEGATE:
-        return -a
-    if op == EXP:
-        return math.exp(a)
-    if op == LOG:
-        return math.log(a)
-    return math.pow(a, b) if op == POWER or a > 0 else math.nan
+    if op == SUBTRACT: return a - b
+    if op == MULTIPLY: return a * b
+    if op == DIVIDE:   return a / b
+    if op == NEGATE:   return -a
+    if op == EXP:      return math.exp(a)
+    if op == LOG:      return math.log(a)
+    if op == POWER:    return math.pow(a, b)
+    return math.pow(a, b) if a > 0 else math.nan
 
 
-@_compiled
+@_inner
 def _derivatives(op: int, out: float, a: float, b: float) -> tuple[float, float]:
-    if op == TANH:
-        return 1 - out * out, 0.0
-    if op == SUBTRACT:
-        return 1.0, -1.0
-    if op == MULTIPLY:
-        return b, a
-    if op == DIVIDE:
-        return 1 / b, -out / b
-    if op == NEGATE:
-        return -1.0, 0.0
-    if op == EXP:
-        return out, 0.0
-    if op == LOG:
-        return 1 / a, 0.0
-    if op == POWER:
-        return b * math.pow(a, b - 1) if b else 0.0, 0.0
+    if op == SUBTRACT: return 1.0, -1.0
+    if op == MULTIPLY: return b, a
+    if op == DIVIDE:   return 1 / b, -out / b
+    if op == NEGATE:   return -1.0, 0.0
+    if op == EXP:      return out, 0.0
+    if op == LOG:      return 1 / a, 0.0
+    if op == POWER:    return b * math.pow(a, b - 1) if b else 0.0, 0.0
     return b * math.pow(a, b - 1), out * math.log(a)
+# fmt: on
 
 
-@_compiled
-def train(code, sources, memory, first, loss, inputs, labels, draws, rates, losses):
-    v, g, moves = memory[0], memory[1], memory[2]
-    first, size = numba.uint64(first), numba.uint64(len(v))
-    for t in range(len(draws)):
-        i, eta = draws[t], rates[t]
-        for j in range(numba.uint64(inputs.shape[1])):
-            v[first + j] = inputs[i, j]
-        forward(code, sources, v, labels[i])
-        losses[t], g[loss] = v[loss], 1.0
-        backward(code, sources, v, g, labels[i], eta)
-        alarm = 0.0
-        for j in range(first, size):
-            alarm += v[j] * v[j] + g[j] * g[j]
-            v[j] -= eta * g[j] * moves[j]
-            g[j] = 0.0
-        if not alarm < _ALARM:
-            return False
-    alarm = 0.0
-    for j in range(size):
-        alarm += v[j] * v[j]
-    return alarm < _ALARM
+# The rest is where the time goes.
 
 
-@_compiled
-def evaluate(code, sources, memory, first, output, inputs, outputs):
-    v = memory[0]
-    first, size = numba.uint64(first), numba.uint64(len(v))
-    for i in range(len(inputs)):
-        for j in range(numba.uint64(inputs.shape[1])):
-            v[first + j] = inputs[i, j]
-        forward(code, sources, v, numba.uint64(0))
-        alarm = 0.0
-        for j in range(first, size):
-            alarm += v[j] * v[j]
-        for k in range(outputs.shape[1]):
-            outputs[i, k] = v[output + k] if alarm < _ALARM else math.nan
+@_inner
+def _update_and_multiply(v: Array, m: int, n: int, out: int, a: int, b: int, t: int) -> None:
+    """The last step's update of W and this step's z = Wx, in one pass over the weights, four neurons at a time.
+
+    The pass changes direction at each step, and so begins with the weights that are still in the fastest cache.
+    """
+    owed = a + _rows(m) * n
+    for row in range(0, m, 4):
+        k = _unsigned(row if t % 2 else (m - 1) // 4 * 4 - row)
+        w0, w1, w2, w3 = _four(a + k * n, n)
+        steps, z = v[owed + n + k :], v[out + k :]
+        step0, step1, step2, step3 = steps[0], steps[1], steps[2], steps[3]
+        z0 = z1 = z2 = z3 = 0.0
+        for j in range(n):
+            last_x, x = v[owed + j], v[b + j]
+            z0 += _moved(v, w0 + j, step0 * last_x) * x
+            z1 += _moved(v, w1 + j, step1 * last_x) * x
+            z2 += _moved(v, w2 + j, step2 * last_x) * x
+            z3 += _moved(v, w3 + j, step3 * last_x) * x
+        z[0], z[1], z[2], z[3] = z0, z1, z2, z3
+        steps[0] = steps[1] = steps[2] = steps[3] = 0.0
+
+
+@_inner
+def _multiply_transposed(v: Array, g: Array, m: int, n: int, out: int, a: int, b: int) -> None:
+    """∂L/∂x += Wᵀ ∂L/∂z, four neurons at a time."""
+    for row in range(0, m, 4):
+        k = _unsigned(row)
+        w0, w1, w2, w3 = _four(a + k * n, n)
+        upstream = g[out + k :]
+        g0, g1, g2, g3 = upstream[0], upstream[1], upstream[2], upstream[3]
+        for j in range(n):
+            g[b + j] += g0 * v[w0 + j] + g1 * v[w1 + j] + g2 * v[w2 + j] + g3 * v[w3 + j]
+
+
+@_inner
+def _rows(m: int) -> int:
+    """Rows of zeros fill a layer up to a multiple of four."""
+    return _unsigned((m + 3) // 4 * 4)
+
+
+@_inner
+def _four(start: int, n: int) -> tuple[int, int, int, int]:
+    return start, start + n, start + n + n, start + n + n + n
+
+
+@_inner
+def _moved(v: Array, slot: int, step: float) -> Any:
+    v[slot] -= step
+    return v[slot]
+
+
+@_inner
+def _tanh(z: float) -> float:
+    """tanh |z| = −e / (e + 2), where e = exp(−2|z|) − 1. Unlike a call of math.tanh, this arithmetic vectorises."""
+    u = -abs(z) / 128
+    e = u + u * u * (1 / 2 + u * (1 / 6 + u * (1 / 24 + u * (1 / 120 + u * (1 / 720 + u * (1 / 5040))))))  # exp(u) − 1
+    for _ in range(8):
+        e *= e + 2  # from exp(u) − 1 to exp(2u) − 1
+    return math.copysign(1.0 if abs(z) > 19.06 else -e / (e + 2), z)  # from there on, tanh rounds to 1
+
+
+@_inner
+def _in_range(v: Array) -> bool:
+    squares = 0.0
+    for j in range(len(v)):
+        squares += v[j] * v[j]
+    return squares < _LIMIT

@@ -1,54 +1,49 @@
 """The forward pass alone, over many inputs."""
 
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from ..engine import Value, _as_value
 from . import _kernel as kernel
 from ._compile import compile_graph
-from ._trace import Floats, Graph, inherits, is_plain, refusal, trace_each, trace_once, without_chance
+from ._trace import Floats, Graph, Tracer, inherits, refusal
+
+
+def probabilities(model: Any, inputs: Iterable[Any]) -> Floats:
+    s = scores(model, inputs, "probabilities")
+    exps: Floats = np.exp(s - s.max(axis=1, keepdims=True))
+    exps /= exps.sum(axis=1, keepdims=True)
+    return exps
 
 
 def scores(model: Any, inputs: Iterable[Any], method: str) -> Floats:
-    """A row of scores for each input, to stand in for `model.method`."""
+    """A row of scores for each input, from which the caller does the work of the model's `method`."""
     if not inherits(model, method):
-        raise refusal(f"it has its own `{method}`, or none")
-    xs: Any = inputs if isinstance(inputs, np.ndarray) else list(inputs)
+        raise refusal(f"the tape knows only the `{method}` of Feedforward and LogLinear, and this model has another")
+    xs: Any = np.asarray(inputs) if hasattr(inputs, "__array__") else list(inputs)
     if not len(xs):
         return np.empty((0, len(model.labels)))
 
-    def run(x: Any) -> list[Value]:
-        by_label = model.scores(x)
-        return [_as_value(by_label[y]) for y in model.labels]
+    def call(function: Callable[[Any], Any], i: int) -> Any:
+        try:
+            return function(xs[i])
+        except (TypeError, ValueError) as error:
+            error.args = (f"inputs[{i}]: {error}",)
+            raise
 
-    parameters, plain = list(dict.fromkeys(model.parameters())), is_plain(model)
-    with nullcontext() if plain else without_chance():
-        traced = trace_once(run, parameters, xs, plain)
-        if traced is None:
-            for x in xs if plain else ():
-                model.phi._check(x)
-            traced = trace_each(run, parameters, xs)
-    result = evaluate(*traced, parameters)
-    for i in np.flatnonzero(np.isnan(result[:, 0])):  # the engine has the last word, and the error message
-        result[i] = [score.data for score in run(xs[i])]
+    tracer = Tracer(model)
+    check = model.phi._check if tracer.plain else tracer.run
+    result = evaluate(tracer, *tracer.trace(xs, lambda count: [call(check, i) for i in range(count)]))
+    for i in np.flatnonzero(np.isnan(result[:, 0])).tolist():  # the kernel gave up: the engine answers, or says why not
+        result[i] = [score.data for score in call(tracer.run, i)]
     return result
 
 
-def evaluate(graph: Graph, inputs: Floats, parameters: list[Value]) -> Floats:
+def evaluate(tracer: Tracer, graph: Graph, inputs: Floats) -> Floats:
     """The graph's outputs for each row of `inputs`, or NaNs where the kernel gave up."""
     tape, outputs = compile_graph(graph), np.empty((len(inputs), len(graph.outputs)))
-    tape.memory[0, tape.parameters] = [p.data for p in parameters]
-    size = max(1, 50_000_000 // (tape.work + 500))
-    for i in range(0, len(inputs), size):
-        batch = slice(i, i + size)
-        kernel.evaluate(tape.code, tape.sources, tape.memory, tape.inputs, tape.outputs, inputs[batch], outputs[batch])
+    tape.values[tape.parameters] = list(tracer.numbers.values())
+    for i in range(0, len(inputs), tape.batch):
+        kernel.evaluate(tape.machine, inputs[i : i + tape.batch], outputs[i : i + tape.batch])
     return outputs
-
-
-def softmax(scores: Floats) -> Floats:
-    exps: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
-    exps /= exps.sum(axis=1, keepdims=True)
-    return exps

@@ -1,16 +1,13 @@
 """From a model to one graph that holds for every example and all values of the parameters, or to the reason why not.
 
-The quick way calls the model with Values in place of x, and so sees all that is done to x. If the model needs real
-numbers (for math.sin, say, or because x is a word), the slow way calls it on every example and compares the graphs.
+The quick way calls the model with Values in place of x, and so sees all that is done to x. If the model needs the real
+thing (for math.sin, say, or because x is a word), the slow way calls it on every example and compares the graphs.
 """
 
-import gc
-import pickle
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from random import Random
 from typing import Any
 
 import numpy as np
@@ -19,12 +16,11 @@ from numpy.typing import NDArray
 from ..engine import NumericalError, Op, Value, _as_value
 from ..model import Feedforward, _SoftmaxModel
 from ..network import Layer, Network, Neuron
-from ._watch import watching
+from ._watch import has_drawn, watching
 
 Floats = NDArray[np.float64]
-Run = Callable[[Any], Sequence[Value]]  # from an input to the outputs of the graph
 
-_PROBES = 8  # examples on which a model of the user's own is tried
+_PROBES = 8  # examples on which a user's own code is tried
 
 
 @dataclass
@@ -39,8 +35,106 @@ class Graph:
     results: list[float] = field(compare=False)  # the outputs' data
 
 
-def refusal(reason: str) -> ValueError:
-    return ValueError(f"the tape cannot replay this model: {reason}. The plain engine (tinygrad_ffn.sgd) can run it.")
+class Tracer:
+    """Traces the scores of x or, with `whole_loss`, the loss of a pair (x, y)."""
+
+    def __init__(self, model: Any, whole_loss: bool = False) -> None:
+        self.model, self.whole_loss, self.plain = model, whole_loss, _is_plain(model) and not whole_loss
+        self.numbers = {p: p.data for p in model.parameters()}  # a parameter that is listed twice counts once
+        self.parameters = list(self.numbers)
+
+    def run(self, x: Any) -> list[Value]:
+        if self.whole_loss:
+            return [self.model.loss(*x)]
+        scores = self.model.scores(x)
+        if list(scores) != self.model.labels:
+            raise refusal(f"its scores are for {list(scores)}, but its labels are {self.model.labels}")
+        return list(map(_as_value, scores.values()))
+
+    def trace(self, xs: Sequence[Any], check: Callable[[int], object]) -> tuple[Graph, Floats]:
+        """The graph, and a row of its inputs for each x. `check(n)` raises if any of the first n is bad data."""
+        drawn = None if self.plain else has_drawn()
+        check(min(len(xs), _PROBES))
+        traced = None if self.whole_loss else self._quickly(xs)
+        if drawn and drawn():  # comparing graphs is not enough, since dropout may spare a few calls
+            raise refusal("it draws random numbers, as dropout does, and the tape would repeat one draw for ever")
+        if traced:
+            return traced
+        with suppress(NumericalError):
+            self._slowly(xs[:_PROBES])  # most refusals need not wait for all examples
+        check(len(xs))
+        return self._slowly(xs)
+
+    def _quickly(self, xs: Sequence[Any]) -> tuple[Graph, Floats] | None:
+        """None if the model does not treat Values as it treats numbers."""
+        graphs = []
+        try:
+            numbers = np.asarray(xs)
+            if numbers.dtype.kind not in "biuf":
+                return None
+            for i in np.linspace(0, len(xs) - 1, _PROBES, dtype=int):
+                with suppress(NumericalError):  # an example without a result: its turn will come
+                    inputs = [Value(float(number)) for number in numbers[i].flat]
+                    x = np.array(inputs).reshape(numbers.shape[1:])
+                    graphs.append(self.record(x if isinstance(xs[i], np.ndarray) else x.tolist(), inputs))
+                    if self.plain:
+                        break
+                    if graphs[-1] != graphs[0] or graphs[-1].results != [node.data for node in self.run(xs[i])]:
+                        return None
+        except Exception:  # whatever a model does when it is given Values for numbers. A true fault will come again
+            return None
+        return (graphs[0], np.require(numbers.reshape(len(xs), -1), float, ["C", "A", "W"])) if graphs else None
+
+    def _slowly(self, xs: Sequence[Any]) -> tuple[Graph, Floats]:
+        """Every leaf that is no parameter counts as an input. An example without a result gets a row of NaNs."""
+        first, rows = None, {}
+        for i, x in enumerate(xs):
+            try:
+                graph = self.record(x)
+            except NumericalError:
+                if first is None and i == len(xs) - 1:
+                    raise
+                continue
+            if len(xs) <= _PROBES and self.record(x) != graph:
+                raise refusal("two calls on the same example give different graphs, so it is random or keeps a state")
+            rows[i] = np.array(graph.constants)
+            graph = replace(graph, inputs=len(graph.constants), constants=[])
+            if graph != (first := first or graph):
+                what = "its own `loss` branches on x or on the label" if self.whole_loss else "it branches on its data"
+                raise refusal(f"examples {min(rows)} and {i} give different graphs, so {what}. {_NO_BRANCHES}")
+        assert first is not None
+        return first, np.array([rows.get(i, np.full(first.inputs, np.nan)) for i in range(len(xs))])
+
+    def record(self, x: Any, inputs: Sequence[Value] = ()) -> Graph:
+        """The graph of one call. `inputs` are the Values that stand in x, if any."""
+        with watching() as seen:
+            outputs = self.run(x)
+        inner = {node: node.op for node in seen.made if node.op}
+
+        varying = {*self.parameters, *inputs}
+        for node in inner:
+            if not varying.isdisjoint(node.inputs):
+                varying.add(node)
+        for node, place in seen.looks:
+            if node in varying:
+                what = "branches on a Value that changes with the parameters, or uses its `.data`"
+                raise refusal(f"it {what} ({place}), and a graph does not record that. {_NO_BRANCHES}")
+        if inputs and seen.compared:
+            raise TypeError("== and hash need the real inputs")
+
+        used = dict.fromkeys(chain(inputs, *(node.inputs for node in inner), outputs))
+        leaves = [*self.parameters, *(node for node in used if node not in inner and node not in self.numbers)]
+        if any(leaf.op for leaf in leaves):
+            raise refusal("it keeps a computed Value from one call to the next. Compute that anew in each call")
+        number = {node: k for k, node in enumerate(chain(leaves, inner))}.__getitem__
+        return Graph(
+            parameters=len(self.parameters),
+            inputs=len(inputs),
+            constants=[leaf.data for leaf in leaves[len(self.parameters) + len(inputs) :]],
+            inner=[(op, tuple(map(number, node.inputs))) for node, op in inner.items()],
+            outputs=list(map(number, outputs)),
+            results=[output.data for output in outputs],
+        )
 
 
 def inherits(model: object, method: str) -> bool:
@@ -48,105 +142,23 @@ def inherits(model: object, method: str) -> bool:
     return getattr(getattr(model, method, None), "__func__", None) is getattr(_SoftmaxModel, method)
 
 
-def is_plain(model: Any) -> bool:
+def _is_plain(model: Any) -> bool:
     """Whether the model runs none but the library's code, which is known to build one graph."""
-    if type(model) is not Feedforward or "scores" in vars(model) or type(model.phi) is not Network:
-        return False
-    return all(
-        type(layer) is Layer
-        and all(type(n) is Neuron and n.transfer in (Value.relu, Value.tanh) for n in layer.neurons)
-        for layer in model.phi.layers
+    return (
+        type(model) is Feedforward
+        and "scores" not in vars(model)
+        and type(model.phi) is Network
+        and all(type(layer) is Layer for layer in model.phi.layers)
+        and all(
+            type(neuron) is Neuron and neuron.transfer in (Value.relu, Value.tanh)
+            for layer in model.phi.layers
+            for neuron in layer.neurons
+        )
     )
 
 
-def trace_once(run: Run, parameters: list[Value], xs: Sequence[Any], plain: bool) -> tuple[Graph, Floats] | None:
-    """The quick way: the graph, and the inputs as the rows of an array. None if this way is not safe."""
-    try:
-        numbers = np.asarray(xs)
-        if numbers.dtype.kind not in "biuf":
-            return None
-        graphs = []
-        for i in np.linspace(0, len(xs) - 1, 1 if plain else _PROBES).astype(int):
-            with suppress(NumericalError):  # an example without a result: its turn will come
-                inputs = [Value(number) for number in numbers[i].flat]
-                x = np.array(inputs).reshape(numbers.shape[1:])
-                graphs.append(record(run, x if isinstance(xs[i], np.ndarray) else x.tolist(), parameters, inputs))
-                if not plain and graphs[-1].results != [_as_value(output).data for output in run(xs[i])]:
-                    return None
-    except Exception:  # whatever a model does when it is given Values for floats; a true fault comes again
-        return None
-    if not graphs or any(graph != graphs[0] for graph in graphs):
-        return None
-    return graphs[0], np.ascontiguousarray(numbers.reshape(len(xs), -1), dtype=float)
+_NO_BRANCHES = "Choose by arithmetic, as in relu(z) + relu(-z) for |z|, and not by `if`, `max` or an index"
 
 
-def trace_each(run: Run, parameters: list[Value], xs: Sequence[Any]) -> tuple[Graph, Floats]:
-    """The slow way: every leaf that is no parameter counts as an input. An example without a result gets NaNs."""
-    first, rows = None, {}
-    for i, x in enumerate(xs):
-        try:
-            graph = record(run, x, parameters)
-        except NumericalError:
-            if first is None and i == len(xs) - 1:
-                raise
-            continue
-        if len(rows) < _PROBES and record(run, x, parameters) != graph:
-            raise refusal("two calls on the same example gave different graphs, so it is random or keeps a state")
-        rows[i] = np.array(graph.constants)
-        graph = replace(graph, inputs=len(graph.constants), constants=[])
-        if graph != (first := first or graph):
-            raise refusal(
-                f"examples {min(rows)} and {i} give different graphs, so it branches on its data. "
-                "Choose with arithmetic, such as relu, and not with `if`, `max` or an index"
-            )
-    assert first is not None
-    return first, np.array([rows.get(i, np.full(first.inputs, np.nan)) for i in range(len(xs))])
-
-
-def record(run: Run, x: Any, parameters: list[Value], inputs: Sequence[Value] = ()) -> Graph:
-    """The graph of one call. `inputs` are the Values in x, if any."""
-    with watching() as seen:
-        outputs = [_as_value(output) for output in run(x)]
-    inner = [node for node in seen.made if node.op]
-
-    varying = {*parameters, *inputs}
-    for node in inner:
-        if not varying.isdisjoint(node.inputs):
-            varying.add(node)
-    for node, place in seen.looks:
-        if node in varying:
-            raise refusal(
-                f"it branches on, reads or sets the data of a Value that changes with the parameters ({place}), "
-                "and a graph does not record that. Use arithmetic, such as relu, and not `if`, `max` or `.data`"
-            )
-    if inputs and seen.compared:
-        raise refusal("it compares its input")
-
-    nodes = dict.fromkeys(chain(parameters, inputs, *(node.inputs for node in inner), outputs))
-    for node in inner:
-        nodes.pop(node, None)
-    if any(leaf.op for leaf in nodes):
-        raise refusal("it keeps a computed Value from one call to the next. Compute it anew in each call")
-    number = {node: k for k, node in enumerate(chain(nodes, inner))}.__getitem__
-    return Graph(
-        parameters=len(parameters),
-        inputs=len(inputs),
-        constants=[leaf.data for leaf in list(nodes)[len(parameters) + len(inputs) :]],
-        inner=[(node.op, tuple(map(number, node.inputs))) for node in inner if node.op],
-        outputs=list(map(number, outputs)),
-        results=[output.data for output in outputs],
-    )
-
-
-@contextmanager
-def without_chance() -> Iterator[None]:
-    """Refuse a model that draws random numbers. Comparing graphs is not enough: dropout may spare a few calls."""
-    generators = [thing for thing in gc.get_objects() if issubclass(type(thing), (Random, np.random.BitGenerator))]
-
-    def states() -> list[object]:
-        return [Random.getstate(g) if isinstance(g, Random) else pickle.dumps(g.state) for g in generators]
-
-    before = states()
-    yield
-    if states() != before:
-        raise refusal("it draws random numbers, as dropout does, and the tape would repeat one draw for ever")
+def refusal(reason: str) -> ValueError:
+    return ValueError(f"the tape cannot replay this model: {reason}. The plain engine (tinygrad_ffn.sgd) can run it.")

@@ -1,7 +1,11 @@
-"""SGD on a tape, in batches of steps. Between two batches Python is in charge: it hears Ctrl-C and reports progress."""
+"""SGD on a tape, in batches of steps. Between two batches Python is in charge: it hears Ctrl-C and reports progress.
 
-from collections.abc import Generator, Sequence
-from contextlib import nullcontext, suppress
+If the kernel gives up on a batch, ever smaller ones find the step at fault, and the plain engine takes that step. So an
+error is the engine's own, and a false alarm costs only time.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,9 +16,9 @@ from ..network import _size, _stream
 from ..training import LearningRate, _checked, _diverged, _move, _rates, _zero_gradients
 from . import _kernel as kernel
 from ._compile import compile_graph
+from ._loan import Loan
 from ._predict import evaluate
-from ._trace import Floats, inherits, is_plain, trace_each, trace_once, without_chance
-from ._watch import Loan
+from ._trace import Floats, Tracer, inherits, refusal
 
 
 def batches(
@@ -25,65 +29,65 @@ def batches(
     seed: int | None,
     singly: bool,
 ) -> Generator[Floats, None, None]:
-    """Train, and yield the losses of each batch. `singly` makes every step a batch."""
+    """Train, and yield the losses of each batch. `singly` makes every step a batch, for a callback."""
     rates, examples = _rate_array(learning_rate, steps), list(examples)
-    parameters, softmax, plain = list(dict.fromkeys(model.parameters())), inherits(model, "loss"), is_plain(model)
     draws, losses = _draws(seed, len(rates), len(examples)), np.empty(len(rates))
-    _zero_gradients(parameters)
+    tracer = Tracer(model, whole_loss=not inherits(model, "loss"))
+    xs, labels = (examples, np.zeros(len(examples), np.uint64)) if tracer.whole_loss else _split(examples, model)
+    _zero_gradients(tracer.parameters)
 
     def plain_step(t: int) -> float:
         eta = float(rates[t])
         try:
             loss: Value = model.loss(*examples[draws[t]])
             loss.backward()
-            _move(parameters, eta)
+            _move(tracer.parameters, eta)
         except NumericalError as error:
             raise _diverged(t + 1, eta, error) from error
         finally:
-            _zero_gradients(parameters)
+            _zero_gradients(tracer.parameters)
         return loss.data
 
-    def run(x: Any) -> list[Value]:
-        return list(model.scores(x).values()) if softmax else [model.loss(*x)]
+    try:
+        graph, inputs = tracer.trace(xs, lambda count: _checked(examples[:count], model))
+    except NumericalError:  # no example has a result, so the first step fails
+        plain_step(0)
+        raise
+    if not np.isfinite(inputs if tracer.plain else evaluate(tracer, graph, inputs)).all():
+        _checked(examples, model)
+    tape = compile_graph(graph, softmax_loss=not tracer.whole_loss)
+    check_unchanged = _change_detector(tracer, xs[draws[0]]) if singly else None
 
-    traced, labels, xs = None, np.zeros(len(examples), np.uint64), examples
-    with nullcontext() if plain else without_chance():
-        if softmax:
-            try:
-                index = {y: k for k, y in enumerate(model.labels)}
-                labels[:], xs = [index[y] for _, y in examples], [x for x, _ in examples]
-            except (KeyError, TypeError, ValueError):
-                _checked(examples, model)
-                labels[:], xs = [model._index(y) for _, y in examples], [x for x, _ in examples]
-            traced = trace_once(run, parameters, xs, plain)
-        if traced is None or not np.isfinite(traced[1] if plain else evaluate(*traced, parameters)).all():
-            _checked(examples, model)
-        try:
-            graph, inputs = traced or trace_each(run, parameters, xs)
-        except NumericalError:
-            plain_step(0)
-            raise
-    tape = compile_graph(graph, softmax)
-    values, loan = tape.memory[0], Loan(parameters, tape.memory[0], tape.parameters)
-    t, full = 0, 1 if singly else max(1, 50_000_000 // (tape.work + 500))
-    size = full
+    loan, t, size = Loan(tracer.parameters, tape), 0, 1
     try:
         while t < len(rates):
-            loan.take()
-            batch, saved = slice(t, t + size), values.copy()
-            arguments = tape.code, tape.sources, tape.memory, tape.inputs, tape.outputs, inputs, labels
-            if kernel.train(*arguments, draws[batch], rates[batch], losses[batch]):
-                size = min(2 * size, full)
-            else:
-                values[:] = saved
-                if size > 1:
-                    size //= 2
-                    continue
+            batch = slice(t, t + size)
+            with loan.lock:
+                done = loan.take() and kernel.train(
+                    tape.machine, inputs, labels, draws[batch], rates[batch], losses[batch]
+                )
+            if not done and size > 1:
+                size //= 2
+                continue
+            if not done:
                 losses[t] = plain_step(t)
-            t = batch.stop
+            t, size = t + size, 1 if singly else min(2 * size, tape.batch)
             yield losses[batch]
+            if check_unchanged and t in (1, 100, 10_000, len(rates)):
+                loan.give_back()
+                check_unchanged()
     finally:
         loan.give_back()
+
+
+def _split(examples: list[tuple[Any, Any]], model: Any) -> tuple[list[Any], NDArray[np.uint64]]:
+    """The inputs, and the index of each label."""
+    index = {y: k for k, y in enumerate(model.labels)}
+    try:
+        labels = [index[y] for _, y in examples]
+    except (KeyError, TypeError, ValueError):
+        labels = [model._index(y) for _, y in _checked(examples, model)]
+    return [x for x, _ in examples], np.array(labels, np.uint64)
 
 
 def _draws(seed: int | None, steps: int, count: int) -> NDArray[np.intp]:
@@ -95,14 +99,28 @@ def _draws(seed: int | None, steps: int, count: int) -> NDArray[np.intp]:
 
 
 def _rate_array(learning_rate: Any, steps: int) -> Floats:
-    """`_rates`, which is asked itself only about what NumPy cannot vouch for."""
+    """What `_rates` gives, without its check of each rate in Python where NumPy can see that all are good."""
     steps = _size(steps, "steps")
     if isinstance(learning_rate, float | int):
         return np.full(steps, _rates(learning_rate, 1)[0])
     if callable(learning_rate):
         learning_rate = list(map(learning_rate, range(1, steps + 1)))
-    with suppress(TypeError, ValueError, IndexError):
+    with suppress(TypeError, ValueError, LookupError):
         rates = np.asarray(learning_rate[:steps])
         if rates.dtype.kind in "iuf" and rates.shape == (steps,) and (np.isfinite(rates) & (rates > 0)).all():
             return rates.astype(float)
     return np.array(_rates(learning_rate, steps))
+
+
+def _change_detector(tracer: Tracer, x: Any) -> Callable[[], None]:
+    """A function that raises if the graph of x is no longer what it is now."""
+    graphs = []
+
+    def check() -> None:
+        with suppress(NumericalError):
+            graphs.append(Tracer(tracer.model, tracer.whole_loss).record(x))
+            if graphs[-1] != graphs[0]:
+                raise refusal("on_step has changed more than the parameters' data, and the tape went on without that")
+
+    check()
+    return check
