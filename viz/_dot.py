@@ -43,12 +43,8 @@ def digraph(picture: Picture, caption: str) -> Digraph:
             for i in (i for i, box in enumerate(picture.boxes) if box.group == g):
                 group.node(f"n{i}")
     for i, edge in enumerate(picture.edges):
-        graph.edge(f"n{edge.tail}", f"n{edge.head}", edge_label(edge) or None, id=f"e{i}", **_stroke(edge))
+        graph.edge(f"n{edge.tail}", f"n{edge.head}", _edge_label(edge) or None, id=f"e{i}", **_stroke(edge))
     return graph
-
-
-def edge_label(edge: Edge) -> str:
-    return f"{edge.ordinal} {'' if edge.derivative is None else '×' + number(edge.derivative)}".strip()
 
 
 def keys(picture: Picture) -> dict[str, dict[str, str]]:
@@ -70,16 +66,16 @@ def legend(picture: Picture) -> str:
         signs.append(f"∂ gradient of {result if 0 < len(result) < 20 else 'the result'}")
     if any(edge.derivative is not None for edge in picture.edges):
         signs.append("× local derivative")
-    notes = list(picture.notes)
+    notes = [*picture.notes, *picture.hints]
     if any(box.gradient_note for box in boxes):
-        notes.append("∂ is this graph's gradient alone. A .grad that was reset, or holds other passes, is shown too.")
+        notes.append(".grad is shown too where it was reset or holds other backward passes.")
     if any(box.value_note.startswith("now") for box in boxes):
         notes.append("Values are those of the forward pass; “now” is what .data has been set to since.")
     key = table(
         [row([*starmap(_key, keys(picture).items()), *(cell(sign, GRADIENT, 'CELLPADDING="4"') for sign in signs)])],
         'CELLSPACING="6"',
     )
-    room = max(50, sum(len(text) + 3 for text in (*keys(picture), *signs)))  # a longer line would stretch the key
+    room = max(70, sum(len(text) + 3 for text in (*keys(picture), *signs)))  # a longer line would stretch the key
     lines = [row([cell(line, SOFT)]) for note in notes for line in textwrap.wrap(note, room)]
     above = row(['<TD HEIGHT="8"></TD>'])
     return f"<{table([above, row([f'<TD>{key}</TD>']), *lines])}>"
@@ -126,6 +122,11 @@ def _parameter(box: Box, ink: str, gradient: str) -> str:
     if box.gradient:
         cells.append(cell(f" {box.gradient} {box.gradient_note}", gradient, 'ALIGN="LEFT"'))
     return row(cells)
+
+
+def _edge_label(edge: Edge) -> str:
+    derivative = edge.blank if edge.derivative is None else f"×{number(edge.derivative)}"
+    return " ".join(filter(None, [edge.ordinal, derivative]))
 
 
 def _outline(box: Box) -> dict[str, str]:

@@ -4,21 +4,22 @@ from dataclasses import replace
 
 from ._dot import GRADIENT, INK, SOFT, cell, digraph, row, table
 from ._graphviz import paint
-from ._grid import EM
 from ._layout import arrange
 from ._notation import width
 from ._picture import BLANK, Picture, without_gradient
 from ._steps import Step, staged, steps
+
+_TYPE = 18  # points: the caption is what a frame adds
 
 
 def frames(picture: Picture, format: str) -> list[bytes]:
     """All have one size and one layout, that of the finished picture."""
     sequence = steps(picture)
     picture = staged(picture, sequence)
-    room = 1.2 * EM * max(map(_caption_width, sequence))
+    room = 1.15 * _TYPE * max(max(width(_heading(step)), _terms_width(step)) for step in sequence) + 2 * _TYPE
     layout = arrange(digraph(picture, _caption(sequence[0], room)).source)
 
-    shown = picture.without_values().without_gradients(leaving=BLANK).without_derivatives()
+    shown = picture.without_values(leaving=BLANK).without_gradients(leaving=BLANK).without_derivatives(leaving="")
     boxes, edges, images = shown.boxes, shown.edges, []
     for step in sequence:
         if step.box is not None:
@@ -43,13 +44,14 @@ def _heading(step: Step) -> str:
     return f"{step.phase}: {step.title}"
 
 
-def _caption_width(step: Step) -> float:
-    return max(width(_heading(step)), sum(max(map(width, term)) + 0.5 for term in step.terms))
+def _terms_width(step: Step) -> float:
+    return sum(max(map(width, term)) + 0.6 for term in step.terms)
 
 
 def _caption(step: Step, room: float) -> str:
     colour = GRADIENT if step.phase == "Backward" else INK
-    numbers = row(cell(text, colour, bold=True) for text, _ in step.terms)
-    words = row(cell(f" {words} ", SOFT) for _, words in step.terms)
-    heading = cell(_heading(step), INK, f'WIDTH="{room:.0f}" HEIGHT="{2.5 * EM:.0f}" VALIGN="BOTTOM"')
-    return f"<{table([row([heading]), row([f'<TD>{table([numbers, words])}</TD>'])])}>"
+    side = f'<TD WIDTH="{max(1, (room - 1.15 * _TYPE * _terms_width(step)) / 2 - _TYPE):.0f}"></TD>'  # or the terms would spread
+    numbers = row([side, *(cell(text, colour, bold=True) for text, _ in step.terms), side])
+    words = row([side, *(cell(f" {words} ", SOFT) for _, words in step.terms), side])
+    span = f'COLSPAN="{len(step.terms) + 2}" WIDTH="{room:.0f}" HEIGHT="{2.2 * _TYPE:.0f}"'
+    return f'<<FONT POINT-SIZE="{_TYPE}">{table([row([cell(_heading(step), INK, span)]), numbers, words])}</FONT>>'

@@ -17,7 +17,7 @@ from ._layers import layer
 from ._layout import arrange
 from ._nodes import neuron, scalar
 from ._page import page
-from ._picture import BLANK, Picture
+from ._picture import Picture
 from ._trace import Trace
 
 _Detail = Literal["auto", "scalar", "neuron", "layer"]
@@ -25,6 +25,7 @@ _Detail = Literal["auto", "scalar", "neuron", "layer"]
 _IMAGES = (".svg", ".png", ".pdf", ".dot")
 _MOST_BOXES, _MOST_EDGES, _MOST_LAYERS = 500, 1000, 100
 _READABLE, _LARGE = 12, 20.5  # pixels of type on a slide of 1600×900
+_ROOM_TO_WRITE = " " * 13
 _HOPELESS = 200  # so many boxes or edges are never readable there, so `auto` does not lay them out to see
 
 
@@ -93,8 +94,8 @@ def _picture(root: Value, detail: str, values: bool, gradients: bool) -> Picture
         picture = layer(trace, anatomy, _MOST_LAYERS)
     elif _named_nodes(anatomy) > _MOST_BOXES or len((picture := _neuron(trace, anatomy)).edges) > _MOST_EDGES:
         raise _too_large(detail, '"auto" or "layer"')
-    picture = picture if values else picture.without_values()
-    return picture if gradients else picture.without_gradients(leaving=BLANK).without_derivatives()
+    picture = picture if values else picture.without_values(_ROOM_TO_WRITE)
+    return picture if gradients else picture.without_gradients(_ROOM_TO_WRITE).without_derivatives(_ROOM_TO_WRITE)
 
 
 def _candidates(trace: Trace, anatomy: Anatomy) -> Iterator[Picture]:

@@ -9,9 +9,10 @@ import pygraphviz
 
 from ._files import write
 from ._fonts import load_fonts
+from ._grid import EM
 from ._layout import Layout, arrange
 
-_DPI, _MOST_PIXELS = 192, 8000  # sharp on a projector, but no side of a bitmap grows without bound
+_MOST_PIXELS = 8000  # along one side of a bitmap
 _BITMAPS = ("png", "jpg", "jpeg", "jpe", "gif")
 
 
@@ -42,7 +43,7 @@ def paint(source: str, format: str, layout: Layout | None, engine: str = "dot") 
     if layout:
         layout.pin(graph)
         if format in _BITMAPS and not graph.graph_attr.get("dpi"):
-            graph.graph_attr["dpi"] = min(_DPI, 72 * _MOST_PIXELS // max(layout.width, layout.height))
+            graph.graph_attr["dpi"] = f"{_dots_per_inch(layout):.2f}"
     try:
         data: bytes = graph.draw(format=format, prog="nop2" if layout else engine)
     except TypeError as error:  # how pygraphviz says that it painted nothing
@@ -50,6 +51,19 @@ def paint(source: str, format: str, layout: Layout | None, engine: str = "dot") 
     return _undated(data) if format == "pdf" else data
 
 
+def _dots_per_inch(layout: Layout) -> float:
+    """Half as many again as a slide shows, but enough to read a large graph and not absurdly many for a small one."""
+    scale = min(max(1.5 * layout.type_size / EM, 1.5), 4, _MOST_PIXELS / max(layout.width, layout.height))
+    return 72 * scale
+
+
 def _undated(pdf: bytes) -> bytes:
-    """Spaces take the place of the date, so the bytes are the same on every run and no offset in the file moves."""
-    return re.sub(rb"/CreationDate \([^)]*\)", lambda match: b" " * len(match[0]), pdf)
+    """The file without the time of its making. The table of offsets at its end is mended to match."""
+    date = re.search(rb" */CreationDate \([^)]*\)\n", pdf)
+    if date is None:
+        return pdf
+
+    def mended(offset: re.Match[bytes]) -> bytes:
+        return b"%010d" % (int(offset[0]) - len(date[0]) * (int(offset[0]) > date.start()))
+
+    return pdf[: date.start()] + re.sub(rb"\d{10}(?= 00000 n)|(?<=startxref\n)\d+", mended, pdf[date.end() :])

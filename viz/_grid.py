@@ -84,25 +84,17 @@ class Grid:
         skeleton = pygraphviz.AGraph(directed=True, rankdir="LR", newrank="true", splines="none", nodesep=0.18)
         skeleton.graph_attr.update(nslimit=20, mclimit=0.5)  # bounds on dot's effort
         skeleton.node_attr.update(shape="box", label="", fixedsize="true")
-        grouped = [spot for spot in self.spots if spot.group]
-        names = {
-            spot: str(i)
-            for i, spot in enumerate(
-                dict.fromkeys([*sorted(grouped, key=lambda s: (s.group, -grouped.index(s))), *self.spots])
-            )
-        }
+        names = {spot: str(i) for i, spot in enumerate(self.spots)}
         for spot, name in names.items():
             skeleton.add_node(name, height=spot.height / 72)
         for name, group in self.groups.items():
             members = [names[spot] for spot in self.spots if spot.group == name]
             skeleton.add_subgraph(members, name, label="title" * bool(group.title_width), fontsize=EM, margin=9)
-        inside = [(tail, head) for tail, head in self.steps if tail.group and tail.group == head.group]
-        for tail, head in dict.fromkeys([*reversed(inside), *self.steps]):  # dot fills a cluster from the bottom
+        for tail, head in self.steps:
             main = tail.width > 0 and tail in self.fed
             close = self.fed[head] == 1 or (tail.group is not None and tail.group == head.group)
-            skeleton.add_edge(
-                names[tail], names[head], weight=(1 + 2 * main) * (1 + 7 * close)
-            )  # the heavy run straight
+            weight = (3 if main else 1) * (8 if close else 1)  # dot keeps the heavier edges straighter
+            skeleton.add_edge(names[tail], names[head], weight=weight)
         skeleton.layout("dot")
         for spot, name in names.items():
             spot.y = float(skeleton.get_node(name).attr["pos"].split(",")[1])
@@ -121,9 +113,8 @@ class Grid:
             cells[spot.column, spot.group].append(spot)
         divided = {column for column, group in cells if group}
         for (column, group), spots in cells.items():
-            if (group or column not in divided) and all(goals[s] == goals[spots[0]] for s in spots):
-                if any(spot.width and spot in self.fed for spot in spots):
-                    continue
+            alike = all(goals[s] == goals[spots[0]] and not (s.width and s in self.fed) for s in spots)
+            if alike and (group or column not in divided):
                 old = sorted(spots, key=lambda spot: -spot.y)
                 gaps = [a.y - b.y - (a.height + b.height) / 2 for a, b in pairwise(old)]
                 top = old[0].y + old[0].height / 2
@@ -137,7 +128,6 @@ class Grid:
         drops: dict[int, list[tuple[bool, float]]] = defaultdict(list)
         for tail, head in self.steps:
             drops[head.column].append((tail in self.fed, tail.y - head.y))
-        lift, spanned = [0.0], self.spanned()
         heights: dict[int, list[float]] = defaultdict(list)  # of the groups' and boxes' outlines
         for group in self.groups.values():
             for c in (group.first, group.last):
@@ -146,6 +136,8 @@ class Grid:
         for box in self.boxes.values():
             heights[box.column] += [box.y - box.height / 2, box.y + box.height / 2]
         middle = {c: (min(ys) + max(ys)) / 2 for c, ys in heights.items()}
+
+        lift, spanned = [0.0], self.spanned()
         for c in range(1, len(drops) + 1):
             main = [drop for fed, drop in drops[c] if fed] or [drop for _, drop in drops[c]]
             drop = middle[c - 1] - middle[c] if c in framed else median(main)

@@ -11,7 +11,7 @@ from ._anatomy import Anatomy, is_transfer
 from ._nodes import box_of
 from ._notation import count, formula, number, printable, symbol
 from ._picture import Box, Edge, Picture
-from ._trace import Fold, Trace
+from ._trace import Fold, Trace, local_derivatives
 
 _FLAT = 0.05  # a unit whose slope is smaller than this is saturated
 
@@ -89,7 +89,7 @@ def _box(units: list[Value], trace: Trace, anatomy: Anatomy) -> Box:
 def _idle(units: list[Value], trace: Trace, anatomy: Anatomy) -> str:
     """The share of units whose transfer function is flat at this input."""
     slopes = [
-        Fold(trace, h, anatomy.named).derivative[anatomy.z[h]] if h in anatomy.z else trace.local[h][0]
+        Fold(trace, h, anatomy.named).derivative[anatomy.z[h]] if h in anatomy.z else local_derivatives(h)[0]
         for h in units
         if h in anatomy.z or is_transfer(h)
     ]

@@ -48,10 +48,12 @@ class Layout:
 
 
 def arrange(source: str) -> Layout | None:
-    """The layout of some DOT, or None if a user has edited it into something that does not flow from left to right."""
+    """The layout of some DOT, or None if a user has edited it into what does not flow rightwards to one result."""
     load_fonts()
     graph = pygraphviz.AGraph(string=source)
     if graph.graph_attr.get("rankdir") != "LR" or graph.graph_attr.get("layout"):
+        return None
+    if graph.out_degree().count(0) != 1:
         return None
     labels = [EM * width(edge.attr.get("label") or "") for edge in graph.edges()]
     try:

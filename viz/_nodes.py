@@ -10,7 +10,7 @@ from tinygrad_ffn.model import shift
 from ._anatomy import Anatomy, is_transfer
 from ._notation import ORDINALS, applied, count, formula, number, order_matters, printable, symbol
 from ._picture import Box, Edge, Kind, Picture
-from ._trace import Fold, Trace, is_shut
+from ._trace import Fold, Trace, local_derivatives
 
 _FEW = 5  # so many parameters get boxes of their own; so many for each box are listed inside it
 _STRETCHES = 5  # a long graph with no named node is cut into so many
@@ -23,19 +23,16 @@ def scalar(trace: Trace, anatomy: Anatomy) -> Picture:
     group, titles = _neurons(nodes, anatomy)
     boxes, edges = [], []
     for node in nodes:
-        names = {printable(source.label) for source in node.inputs}
         short = formula(node, index, longest=10) if node.inputs else ""
-        numbered = order_matters(node) and not (short and len(names) == len(node.inputs))
+        numbered = _needs_ordinals(node, short)
         operation = applied(node, ORDINALS[: len(node.inputs)]) if numbered else short or symbol(node)
         working = applied(node, [number(x) for x in node._operands]) if 0 < len(node.inputs) <= 8 else ""
         boxes.append(replace(box_of(node, trace, anatomy), operation=operation, working=working, group=group.get(node)))
         for k, source in enumerate(node.inputs):
-            derivative = None if isinstance(source, _Constant) else trace.local[node][k]
-            blocked = node not in trace.reached or is_shut(node)
-            edges.append(Edge(index[source], index[node], derivative, ORDINALS[k] if numbered else "", blocked))
-    shifted = any(node.op is shift for node in nodes)
-    notes = ("Softmax subtracts max only so that exp cannot overflow: max passes no gradient on.",) * shifted
-    return Picture(boxes, edges, titles, notes)
+            derivative = None if isinstance(source, _Constant) else local_derivatives(node)[k]
+            ordinal = ORDINALS[k] if numbered else ""
+            edges.append(Edge(index[source], index[node], derivative, ordinal, trace.is_grey(node)))
+    return Picture(boxes, edges, titles, hints=_hints(nodes, trace))
 
 
 def neuron(trace: Trace, anatomy: Anatomy, listing: bool) -> Picture:
@@ -55,29 +52,33 @@ def neuron(trace: Trace, anatomy: Anatomy, listing: bool) -> Picture:
     boxes, edges = [box_of(node, trace, anatomy) for node in index], []
     for head, fold in folds.items():
         operation, facts = formula(head, index, longest=24), []
-        if not operation:
+        numbered = len(fold.inside) == 1 and _needs_ordinals(head, operation)
+        if numbered:
+            operation = applied(head, ORDINALS[: len(head.inputs)])
+        elif not operation:
             last = [symbol(head)] if len(fold.inside) == 1 or is_transfer(head) else []
             operation, *facts = last + [count(len(fold.inside), "operation")] * (len(fold.inside) > 1)
             facts += [count(len(held[head]), "parameter")] if held[head] and not listed else []
         rows = tuple(box_of(parameter, trace, anatomy) for parameter in held[head] if listed)
         boxes[index[head]] = replace(boxes[index[head]], operation=operation, facts=tuple(facts), parameters=rows)
         for source in filter(index.__contains__, fold.sources):
-            blocked = head not in trace.reached or source not in fold.reached
-            edges.append(Edge(index[source], index[head], fold.derivative[source], blocked=blocked))
+            blocked = head in trace.blocked or source in fold.blocked
+            ordinal = "".join(sign for sign, operand in zip(ORDINALS, head.inputs) if operand is source and numbered)
+            edges.append(Edge(index[source], index[head], fold.derivative[source], ordinal, blocked))
     total = len(trace.leaves) + len(trace.inner)
     among = f", {len(anatomy.parameters):,} of them parameters," * (not few)
     note = f"{total:,} nodes{among} folded into {len(boxes):,}. An edge stands for the arithmetic between {basis}."
-    return Picture(boxes, edges, notes=(note,) * (len(boxes) < total and bool(edges)))
+    return Picture(boxes, edges, notes=(note,) * (len(boxes) < total), hints=_hints(heads, trace))
 
 
 def box_of(node: Value, trace: Trace, anatomy: Anatomy) -> Box:
     """One node's numbers. Where `.data` or `.grad` no longer holds what this graph gave it, the box shows both."""
-    name, value, gradient = printable(node.label), number(trace.value(node)), trace.gradient[node]
-    blocked = node not in trace.reached or is_shut(node)
+    name, value, blocked = printable(node.label), number(trace.value(node)), trace.is_grey(node)
     if isinstance(node, _Constant):
         return Box("constant", name, value=value, blocked=blocked)
     kind: Kind = "result" if node is trace.root else "inner"
-    differs = math.isfinite(gradient) and number(node.grad) != number(gradient)
+    gradient = trace.gradient[node]
+    differs = trace.root.grad and math.isfinite(gradient) and number(node.grad) != number(gradient)
     return Box(
         kind if node.inputs else "parameter" if node in anatomy.parameters else "input",
         name,
@@ -88,6 +89,22 @@ def box_of(node: Value, trace: Trace, anatomy: Anatomy) -> Box:
         exact_gradient=gradient,
         blocked=blocked,
     )
+
+
+def _needs_ordinals(node: Value, written: str) -> bool:
+    """Where order matters and the operands' names do not settle it, edges are marked ① and ②."""
+    names = {printable(source.label) for source in node.inputs}
+    return order_matters(node) and not (written and len(names) == len(node.inputs))
+
+
+def _hints(shown: list[Value], trace: Trace) -> tuple[str, ...]:
+    """Words for the two derivatives that surprise a reader."""
+    hints = []
+    if any(node in trace.shut and node._operands[0] == 0 for node in shown):
+        hints.append("At 0, ReLU's derivative is taken as 0.")
+    if any(node.op is shift for node in shown):
+        hints.append("max only keeps exp from overflowing: it passes no gradient on.")
+    return tuple(hints)
 
 
 def _heads(trace: Trace, anatomy: Anatomy) -> tuple[list[Value], str]:

@@ -41,7 +41,11 @@ def count(n: int, noun: str) -> str:
 
 def printable(text: object) -> str:
     """`text` with the characters that XML forbids or that have no shape spelled out."""
-    return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda match: repr(match[0])[1:-1], str(text))
+    return re.sub(
+        "[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]",
+        lambda match: repr(match[0])[1:-1],
+        "" if text is None else str(text),
+    )
 
 
 def width(text: str) -> float:

@@ -33,7 +33,7 @@ def page(picture: Picture) -> str:
         title=escape(f"Backpropagation from {picture.boxes[-1].name or 'the result'}, step by step"),
         svg=svg,
         legend="".join(legend),
-        notes=escape(" ".join(picture.notes)),
+        notes=escape(" ".join([*picture.notes, *picture.hints])),
         data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),  # no label can end the script
         style=_asset("page.css"),
         script=_asset("page.js"),

@@ -35,6 +35,7 @@ class Edge:
     ordinal: str = ""  # which operand it is, where that matters
     blocked: bool = False
     lit: bool = False
+    blank: str = ""  # in place of a hidden derivative
 
 
 @dataclass(frozen=True)
@@ -45,21 +46,23 @@ class Picture:
     edges: list[Edge]
     groups: tuple[str, ...] = ()  # their titles
     notes: tuple[str, ...] = ()
+    hints: tuple[str, ...] = ()  # notes that give derivatives away
 
-    def without_values(self) -> "Picture":
+    def without_values(self, leaving: str) -> "Picture":
         """The leaves keep theirs: they are what a worksheet gives."""
         computed = {edge.head for edge in self.edges}
         boxes = [
-            replace(box, value=BLANK, value_note="", working="") if i in computed else box
+            replace(box, value=leaving, value_note="", working="") if i in computed else box
             for i, box in enumerate(self.boxes)
         ]
-        return replace(self, boxes=boxes).without_grey()
+        return replace(self, boxes=boxes, hints=()).without_grey()
 
     def without_gradients(self, leaving: str) -> "Picture":
         return replace(self, boxes=[without_gradient(box, leaving) for box in self.boxes])
 
-    def without_derivatives(self) -> "Picture":
-        return replace(self, edges=[replace(edge, derivative=None) for edge in self.edges]).without_grey()
+    def without_derivatives(self, leaving: str) -> "Picture":
+        edges = [e if e.derivative is None else replace(e, derivative=None, blank=leaving) for e in self.edges]
+        return replace(self, edges=edges, hints=()).without_grey()
 
     def without_grey(self) -> "Picture":
         boxes = [replace(box, blocked=False) for box in self.boxes]

@@ -15,58 +15,56 @@ class Trace:
 
     def __init__(self, root: Value) -> None:
         self.root, self.inner = root, _topological_order(root)
-        self.leaves = list(dict.fromkeys(s for node in self.inner for s in node.inputs if not s.inputs)) or [root]
-        self.local = {node: _local_derivatives(node) for node in self.inner}
-        self.gradient = {root: 1.0}
-        self.reached = {root}  # the nodes with a path to the root that no ReLU blocks
-        self.earlier: dict[Value, float] = {}  # what the forward pass read, where `.data` has been assigned since
-        for node in reversed(self.inner):
-            upstream = self.gradient[node]
-            for source, derivative, operand in zip(node.inputs, self.local[node], node._operands):
-                self.gradient[source] = self.gradient.get(source, 0.0) + derivative * upstream
-                if source.data != operand:
-                    self.earlier[source] = operand
-            if node in self.reached and not is_shut(node):
-                self.reached.update(node.inputs)
+        self.position = {node: i for i, node in enumerate(self.inner)}
+        self.leaves = list(dict.fromkeys([s for node in self.inner for s in node.inputs if not s.inputs])) or [root]
+        self.shut = {node for node in self.inner if node.op is relu and node._operands[0] <= 0}
+        self.gradient, self.blocked = _backward(root, self.inner, self.shut)
+        # What the forward pass read, where `.data` has been assigned since.
+        self.earlier = {s: x for node in self.inner for s, x in zip(node.inputs, node._operands) if s.data != x}
 
     def value(self, node: Value) -> float:
         return self.earlier.get(node, node.data)
+
+    def is_grey(self, node: Value) -> bool:
+        """Does no gradient pass through this node, because of a ReLU?"""
+        return node in self.blocked or node in self.shut
 
 
 class Fold:
     """The arithmetic between `head` and the nearest nodes among `stops`, seen as one operation."""
 
     def __init__(self, trace: Trace, head: Value, stops: Container[Value]) -> None:
-        self.inside: list[Value] = []  # each node after all of its inputs, so `head` is last
-        self.sources: list[Value] = []  # the stops and the variable leaves that it reads
-        seen, stack = {head}, [(head, iter(head.inputs))]
-        while stack:
-            source = next(stack[-1][1], None)
-            if source is None:
-                self.inside.append(stack.pop()[0])
-            elif source not in seen and not isinstance(source, _Constant):
-                seen.add(source)
-                if source.inputs and source not in stops:
-                    stack.append((source, iter(source.inputs)))
-                else:
-                    self.sources.append(source)
-
-        self.derivative = {head: 1.0}  # ∂head/∂node, summed over the paths inside
-        self.reached = {head}
-        for node in reversed(self.inside):
-            for source, derivative in zip(node.inputs, trace.local.get(node, ())):
-                self.derivative[source] = self.derivative.get(source, 0.0) + derivative * self.derivative[node]
-            if node in self.reached and not is_shut(node):
-                self.reached.update(node.inputs)
+        inside, waiting = {head}, [head]
+        while waiting:
+            for source in waiting.pop().inputs:
+                if source.inputs and source not in stops and source not in inside:
+                    inside.add(source)
+                    waiting.append(source)
+        self.inside = sorted(inside, key=trace.position.__getitem__)
+        read = [s for node in self.inside for s in node.inputs if not isinstance(s, _Constant) and s not in inside]
+        self.sources = list(dict.fromkeys(read))  # the stops and the variable leaves that it reads
+        self.derivative, self.blocked = _backward(head, self.inside, trace.shut)
 
 
-def is_shut(node: Value) -> bool:
-    """Is this a ReLU that lets no gradient through?"""
-    return node.op is relu and node._operands[0] <= 0
-
-
-def _local_derivatives(node: Value) -> Sequence[float]:
+def local_derivatives(node: Value) -> Sequence[float]:
     try:
         return node._local_derivatives()
     except NumericalError:
         return [math.nan] * len(node.inputs)
+
+
+def _backward(head: Value, order: list[Value], shut: set[Value]) -> tuple[dict[Value, float], set[Value]]:
+    """∂head/∂node along the paths through `order`, and the nodes all of whose paths end at a shut ReLU."""
+    gradient = {head: 1.0}
+    for node in reversed(order):
+        upstream = gradient[node]
+        for source, derivative in zip(node.inputs, local_derivatives(node)):
+            if not isinstance(source, _Constant):
+                gradient[source] = gradient.get(source, 0.0) + derivative * upstream
+    if shut.isdisjoint(order):
+        return gradient, set()
+    reached = {head}
+    for node in reversed(order):
+        if node in reached and node not in shut:
+            reached.update(node.inputs)
+    return gradient, {source for node in order for source in node.inputs} - reached

@@ -1,0 +1,107 @@
+import math
+import re
+
+import pytest
+
+from tests.viz.pictures import read
+from tinygrad_ffn.cli._expression import evaluate
+
+from .run import run
+
+
+def test_draw_writes_the_graph_with_its_gradients_and_says_where(tmp_path):
+    result = run("draw", "z = w*x + b; h = tanh(z)", "w=0.5", "x=2", "b=-1", cwd=tmp_path)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "Wrote graph.svg\n", "")
+    picture = read((tmp_path / "graph.svg").read_bytes())
+    assert picture.box("w") == ["w", "0.5", "∂ 2"]
+    assert picture.box("h") == ["h", "tanh(z)", "0", "∂ 1"]
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.png", b"\x89PNG"), ("a.PDF", b"%PDF"), ("a.html", b"<!DOCTYPE")])
+def test_the_files_ending_chooses_the_format(tmp_path, name, start):
+    assert run("draw", "x*x", "x=3", "-o", tmp_path / name).returncode == 0
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_flags_fold_and_hide_and_an_unused_value_is_noted(tmp_path):
+    flags = ["--detail", "neuron", "--no-values", "--no-gradients"]
+    result = run("draw", "(-x*x + 1)", "x=3", "k=1", *flags, cwd=tmp_path)
+    assert result.stderr == "note: the result does not depend on k\n"
+    assert read((tmp_path / "graph.svg").read_bytes()).boxes == [["x", "3"], ["(−x)·x + 1"]]
+
+
+def test_frames_are_numbered(tmp_path):
+    result = run("draw", "exp(x)", "x=0", "--frames", "-o", "step.dot", cwd=tmp_path)
+    assert result.stdout == "Wrote 4 frames: step-01.dot to step-04.dot\n"
+    assert len(list(tmp_path.iterdir())) == 4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["x**0.5", "x=0"], "has no finite derivative"),
+        (["x", "x=1", "--detail", "fine"], "detail must be"),
+        (["x", "x=1", "-o", "graph.svg/a.svg"], "graph.svg/a.svg: Not a directory"),
+    ],
+)
+def test_bad_input_ends_with_status_2_and_loses_nothing(tmp_path, arguments, message):
+    (tmp_path / "graph.svg").write_text("before")
+    result = run("draw", *arguments, cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert re.fullmatch(f"error: .*{re.escape(message)}.*\n", result.stderr)
+    assert (tmp_path / "graph.svg").read_text() == "before"
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "gradient"),
+    [
+        ("x**2", 4, -4),
+        ("x**-1", -0.5, -0.25),
+        ("x**(4/2)", 4, -4),
+        ("k = 3; x**k", -8, 12),
+        ("2**x", 0.25, 0.25 * math.log(2)),
+        ("-x**2 + +x", -6, 5),
+        ("  a = x*x\n  ReLU(a) / x", -2, 1),
+        ("log(exp(x))", -2, 1),
+        ("x = x*x; x = x*x", 16, -32),
+        ("+".join(["x"] * 201), -402, 201),
+    ],
+)
+def test_an_expression_means_what_it_means_in_python(text, value, gradient):
+    root, leaves = evaluate(text, ["x=-2"])
+    root.backward()
+    assert (root.data, leaves["x"].grad) == pytest.approx((value, gradient))
+
+
+@pytest.mark.parametrize(
+    ("text", "assignments", "message"),
+    [
+        ("w*x + b", ["x=1"], "no value for w, b: add, for example, w=1 b=1"),
+        ("sin(x)", ["x=1"], "unknown function sin: the functions are exp, log, relu, tanh"),
+        ("tanh", [], "tanh is a function"),
+        ("log(x, 2)", ["x=1"], "log takes one argument"),
+        ("x^2", ["x=1"], "^ is not a power here: write **"),
+        ("log(x)", ["x=0"], "log(0.0) has no finite value"),
+        ("9**9**9", [], "has no finite value"),
+        ("1e999", [], "must be a finite number"),
+        ("2x", ["x=1"], "Write every product with *"),
+        ("(x", ["x=1"], "never closed"),
+        ("", [], "empty"),
+        ("x; x", ["x=1"], "is lost"),
+        ("x += 1", ["x=1"], "neither an expression nor NAME = EXPRESSION"),
+        ("x % 2", ["x=1"], "`x % 2` is not allowed"),
+        ("math.exp(x)", ["x=1"], "`math.exp(x)` is not allowed"),
+        ("__import__('os')", [], "unknown function __import__"),
+        ("'x'", [], "is not allowed"),
+        ("x", ["x"], "is not NAME=NUMBER"),
+        ("x", ["x=nan"], "the value of x must be a finite number, not 'nan'"),
+        ("x", ["x=1", "x=2"], "two values"),
+        ("+".join(["x"] * 202), ["x=1"], "201 operations, and the limit is 200"),
+        ("x" * 2001, [], "2,001 characters, and the limit is 2,000"),
+        ("-" * 1990 + "x", ["x=1"], "limit is 200"),
+    ],
+    ids=lambda part: str(part)[:20],
+)
+def test_a_bad_expression_gets_a_message_that_says_why(text, assignments, message):
+    with pytest.raises(ValueError, match=re.escape(message)):
+        evaluate(text, assignments)

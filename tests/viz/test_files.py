@@ -1,0 +1,161 @@
+import errno
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import graphviz
+import nbclient
+import nbformat
+import pytest
+from PIL import Image
+
+import viz
+from tinygrad_ffn import Value
+
+from .pictures import after_backward, nodes_of, parsed, read, xor_loss
+
+SIGNATURES = {"svg": b"<?xml", "png": b"\x89PNG", "pdf": b"%PDF", "dot": b"digraph", "html": b"<!DOCTYPE html>"}
+
+_SCRIPT = f"""
+import sys, viz
+from tinygrad_ffn import xor
+loss = xor.hand_built().loss((1, 0), 1)
+loss.backward()
+for format in {list(SIGNATURES)}:
+    viz.render(loss, "loss." + format)
+assert "matplotlib" not in sys.modules
+"""
+
+
+@pytest.fixture(scope="module")
+def two_runs(tmp_path_factory):
+    """Each in a process of its own with nothing on PATH. The second has another hash seed, time zone and no fonts."""
+    no_fonts = tmp_path_factory.mktemp("fonts") / "fonts.conf"
+    no_fonts.write_text("<fontconfig></fontconfig>")
+    runs = []
+    for settings in [{"PYTHONHASHSEED": "1"}, {"PYTHONHASHSEED": "2", "TZ": "UTC-5", "FONTCONFIG_FILE": str(no_fonts)}]:
+        folder, env = tmp_path_factory.mktemp("run"), {**os.environ, "PATH": "", **settings}
+        runs.append((folder, subprocess.run([sys.executable, "-c", _SCRIPT], cwd=folder, env=env, capture_output=True)))
+    return runs
+
+
+def test_rendering_needs_no_dot_and_no_matplotlib_and_makes_no_noise(two_runs):
+    assert [(run.returncode, run.stdout, run.stderr) for _, run in two_runs] == [(0, b"", b"")] * 2
+
+
+@pytest.mark.parametrize("format", SIGNATURES)
+def test_the_same_graph_gives_the_same_bytes(two_runs, format):
+    first, second = [(folder / f"loss.{format}").read_bytes() for folder, _ in two_runs]
+    assert first.startswith(SIGNATURES[format])
+    assert first == second
+
+
+def test_a_pdf_has_no_date_a_sound_index_and_a_font_with_greek_and_subscripts(two_runs):
+    pdf = (two_runs[1][0] / "loss.pdf").read_bytes()
+    assert b"CreationDate" not in pdf
+    assert pdf[int(pdf.split()[-2]) :].startswith(b"xref")
+    for k, offset in enumerate(re.findall(rb"(\d{10}) 00000 n", pdf), 1):
+        assert pdf[int(offset) :].startswith(b"%d 0 obj" % k)
+    assert set(re.findall(rb"/FontName /\w+\+([\w-]+)", pdf)) == {b"DejaVuSans", b"DejaVuSans-Bold"}
+
+
+def test_drawing_changes_no_grad(tmp_path):
+    loss = xor_loss()
+    for k, node in enumerate(nodes_of(loss)):
+        node.grad = k + 0.5
+    for detail in ("scalar", "neuron", "layer"):
+        viz.render(loss, tmp_path / "loss.html", detail)
+        viz.draw(loss, detail)
+    assert [node.grad for node in nodes_of(loss)] == [k + 0.5 for k in range(32)]
+
+
+def test_draw_returns_a_digraph_whose_pipe_and_render_need_no_dot(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    graph = viz.draw(Value(2, "a").exp())
+    assert isinstance(graph, graphviz.Digraph)
+    assert graph.pipe().startswith(b"%PDF")
+    assert graph.copy().pipe(format="svg", encoding="utf-8") == graph.pipe(format="svg").decode()
+    assert graph.render(tmp_path / "a", format="png", cleanup=True) == str(tmp_path / "a.png")
+    assert graph.render(outfile=tmp_path / "b.svg") == str(tmp_path / "b.svg")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.png", "b.gv", "b.svg"]
+    with pytest.raises(FileExistsError):
+        graph.render(outfile=tmp_path / "b.svg", raise_if_result_exists=True)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda graph: graph.edge("extra", "n0"),
+        lambda graph: graph.node("extra"),
+        lambda graph: graph.edges([("n0", "extra"), ("extra", "n0")]),
+        lambda graph: (graph.node("extra"), graph.attr(rankdir="TB")),
+    ],
+)
+def test_a_users_edits_to_the_digraph_are_drawn(edit):
+    graph = viz.draw(Value(2, "a").exp())
+    edit(graph)
+    assert sorted(lines[0] for lines in read(graph.pipe(format="svg")).boxes) == ["a", "exp(a)", "extra"]
+
+
+def test_a_failed_render_leaves_the_existing_file(tmp_path, monkeypatch):
+    def full_disk(path, data):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    path = tmp_path / "kept.svg"
+    path.write_text("before")
+    with pytest.raises(ValueError, match="detail must be"):
+        viz.render(Value(1), path, "coarse")
+    monkeypatch.setattr(Path, "write_bytes", full_disk)
+    with pytest.raises(OSError, match=r"No space.*kept\.svg"):
+        viz.render(Value(1), path)
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("kept.svg", "before")]
+
+
+def test_bad_arguments_are_named(tmp_path):
+    with pytest.raises(ValueError, match=r"must end in \.svg, \.png, \.pdf, \.dot or \.html"):
+        viz.render(Value(1), tmp_path / "a.jpg")
+    with pytest.raises(ValueError, match=r"must end in \.svg, \.png, \.pdf or \.dot"):
+        viz.render_frames(Value(1), tmp_path / "a.html")
+    with pytest.raises(TypeError, match=r"one Value.*not from a list"):
+        viz.draw([Value(1)])
+
+
+@pytest.mark.parametrize("detail", ["scalar", "neuron", "layer"])
+def test_a_lone_leaf_is_a_picture_and_a_page(tmp_path, detail):
+    assert read(viz.render(Value(3, "a"), tmp_path / "a.svg", detail).read_bytes()).boxes == [["a", "3"]]
+    assert "Start from a" in viz.render(Value(3, "a"), tmp_path / "new" / "a.html", detail).read_text("utf-8")
+
+
+def test_frames_are_numbered_never_move_and_end_with_the_engines_gradients(tmp_path):
+    x = Value(0.5, "x")
+    y = after_backward((x * x - x).tanh())
+    paths = viz.render_frames(y, tmp_path / "step.svg")
+    assert [path.name for path in paths] == [f"step-{k:02}.svg" for k in range(1, 11)]  # 1 + 3 nodes + 1 + 5 edges
+    images = [path.read_text("utf-8") for path in paths]
+    assert len({tuple(sorted(re.findall(r'(?:viewBox| d|transform)="[^"]*"', image))) for image in images}) == 1
+    frames = [read(image) for image in images]
+    assert frames[0].box("tanh") == ["tanh"]
+    assert [frame.box("x")[2:] for frame in frames[6:]] == [[], ["∂ −0.94"], ["∂ −0.47"], ["∂ 0"]]
+    assert "0.94 × 0.5 = 0.47 → −0.94 + 0.47 = −0.47" in frames[8].caption
+    assert sorted(parsed(lines[-1]) for lines in frames[-1].boxes) == sorted(round(n.grad, 2) for n in nodes_of(y))
+
+
+def test_png_frames_have_one_size(tmp_path):
+    paths = viz.render_frames(Value(-2, "a long name").relu(), tmp_path / "step.png")
+    assert len(paths) == 4
+    assert len({Image.open(path).size for path in paths}) == 1
+
+
+def test_a_notebook_shows_graphs_and_plots(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    cells = ["import viz, tinygrad_ffn as t", "viz.draw(t.Value(2, 'θ₁').tanh())", "viz.loss_curve([3, 2, 1])"]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    nbclient.NotebookClient(notebook, timeout=120, kernel_name="python3").execute()
+    nothing, (graph,), (plot,) = [cell.outputs for cell in notebook.cells]
+    assert nothing == []
+    assert read(graph.data["image/svg+xml"]).box("θ₁") == ["θ₁", "2"]
+    assert "image/png" in plot.data

@@ -1,0 +1,149 @@
+import math
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import viz
+from tinygrad_ffn import Value
+
+from .pictures import after_backward, network_loss, nodes_of, parsed, seen, xor_loss
+
+
+def by_hand(sizes, name):
+    """A ReLU network written as in micrograd, with `name(layer, k)` as the label of each unit."""
+    rng = random.Random(0)
+    h = [Value(rng.random()) for _ in range(sizes[0])]
+    for i, m in enumerate(sizes[1:]):
+        h = [sum((Value(rng.gauss(0, 1)) * x for x in h), Value(0.1)).relu() for _ in range(m)]
+        for k, unit in enumerate(h):
+            unit.label = name(i, k)
+    return after_backward(sum(x * x for x in h))
+
+
+def test_the_xor_loss_by_neuron_has_the_derivatives_of_the_mathematics():
+    picture, p = seen(xor_loss(), "neuron"), 1 / (1 + math.exp(0.5))
+    edges = {(tail, head): parsed(label) for tail, head, label in picture.edges}
+    assert len(edges) == 12
+    assert edges["h₂", "score(1)"] == -2
+    assert edges["score(-1)", "L"] == -edges["score(1)", "L"] == round(p, 3)
+    assert sorted(picture.dashed) == [("x₁", "z₂"), ("x₂", "z₂"), ("z₂", "h₂")]
+    assert picture.box("z₁")[:7] == ["z₁", "W₁·x + b₁", "1", "∂ −0.378", "W₁,₁", "1", "∂ −0.378"]
+    assert "32 nodes, 12 of them parameters, folded into 9" in picture.caption
+
+
+@given(st.lists(st.tuples(st.sampled_from("+-*t"), st.integers(0, 99), st.integers(0, 99), st.booleans()), min_size=1))
+def test_the_chain_rule_over_the_folded_edges_gives_the_engines_gradients(program):
+    nodes = [Value(0.7, "x0"), Value(-0.4, "x1")]
+    for k, (op, i, j, named) in enumerate(program[:10]):
+        a, b = nodes[-1 - i % 2], nodes[j % len(nodes)]
+        nodes.append({"+": a + b, "-": a - b, "*": a * b, "t": a.tanh()}[op])
+        nodes[-1].label = f"n{k}" * (named or op == "t")
+    nodes[-1].label = "result"
+    gradient = {node.label: node.grad for node in nodes_of(after_backward(nodes[-1])) if node.label}
+    edges = seen(nodes[-1], "neuron").edges
+    for name in gradient.keys() - {"result"}:
+        terms = [parsed(label) * gradient[head] for tail, head, label in edges if tail == name]
+        rounding = 0.005 * sum(map(abs, terms)) + 1e-12  # the labels have three digits
+        assert sum(terms) == pytest.approx(gradient[name], abs=rounding)
+
+
+@pytest.mark.parametrize(
+    ("formula", "build"),
+    [
+        ("a − (b − c)", lambda a, b, c: a - (b - c)),
+        ("a − b − c", lambda a, b, c: a - b - c),
+        ("a / (b·c)", lambda a, b, c: a / (b * c)),
+        ("(a ** b) ** c", lambda a, b, c: (a**b) ** c),
+        ("(−a) ** 2·(−3)", lambda a, b, c: (-a) ** 2 * -3),
+        ("−(a + b)", lambda a, b, c: -(a + b)),
+    ],
+)
+def test_a_folded_formula_has_the_brackets_that_it_needs(formula, build):
+    assert seen(build(Value(2, "a"), Value(3, "b"), Value(0.5, "c")), "neuron").boxes[-1][0] == formula
+
+
+def test_a_layer_shows_its_size_its_magnitudes_and_its_dead_share():
+    loss = network_loss(256, [64], 10, "relu")
+    score = loss.inputs[1].inputs[0]
+    h = score.inputs[0].inputs[64:]
+    picture = seen(loss)
+    assert picture.box("h₁ … h₆₄") == [
+        "h₁ … h₆₄",
+        "ReLU",
+        "64 units",
+        "16,448 parameters",
+        f"rms {math.sqrt(sum(unit.data**2 for unit in h) / 64):.3g}",
+        f"{sum(unit.data == 0 for unit in h) / 64:.0%} dead",
+        f"∂ rms {math.sqrt(sum(unit.grad**2 for unit in h) / 64):.3g}",
+    ]
+    assert [lines[0] for lines in picture.boxes] == ["x₁ … x₂₅₆", "h₁ … h₆₄", "score(0) … score(9)", "L"]
+    assert "17,590 nodes folded into 4" in picture.caption
+    assert picture.pixels >= 20
+
+
+@pytest.mark.parametrize("transfer", [Value.tanh, lambda z: 1 / (1 + (-z).exp())])
+def test_saturation_is_read_from_the_slope_of_any_transfer_function(transfer):
+    x, h = Value(1, "x"), []
+    for w in (0.1, 8, -8, 9):
+        z = Value(w, "w") * x
+        h.append(transfer(z))
+        z.label, h[-1].label = "z", "h"
+    assert "75% saturated" in seen(sum(h), "layer").box("h")
+
+
+@pytest.mark.parametrize("pattern", ["h{}{}", "h_{}_{}", "h[{}][{}]", "anything", ""])
+def test_any_labels_or_none_fold_a_network_the_same_way(pattern):
+    loss = by_hand([12, 10, 9], pattern.format)
+    facts = [[line for line in lines if line.endswith(("inputs", "units", "parameters"))] for lines in seen(loss).boxes]
+    assert facts == [["12 inputs"], ["10 units", "130 parameters"], ["9 units", "99 parameters"], []]
+    assert len(seen(by_hand([2, 3, 2], pattern.format), "neuron").boxes) == 2 + 3 + 2 + 1
+
+
+def test_a_skip_connection_is_an_edge_between_layers():
+    x = [Value(0.1, "x1"), Value(0.2, "x2")]
+    h = [(Value(0.5, "w") * xj).tanh() for xj in x]
+    edges = seen(h[0] * h[1] + x[0], "layer").edges
+    assert [tail for tail, _, _ in edges] == ["x1 … x2", "x1 … x2", "tanh"]
+
+
+@pytest.mark.parametrize(("shape", "boxes"), [((2, [2], 2), 32), ((2, [8], 2), 21), ((8, [8] * 12, 3), 15)])
+def test_auto_takes_the_finest_detail_that_is_readable(shape, boxes):
+    picture = seen(network_loss(*shape))
+    assert len(picture.boxes) == boxes
+    assert picture.pixels >= 12
+
+
+@pytest.mark.parametrize(("detail", "pixels"), [("scalar", 12), ("neuron", 20)])
+@pytest.mark.parametrize("loss", [xor_loss, lambda: xor_loss((0, 0), -1), lambda: network_loss(2, [2], 2)])
+def test_the_xor_loss_has_large_type_on_a_slide(loss, detail, pixels):
+    assert seen(loss(), detail).pixels >= pixels
+
+
+def test_a_chain_of_100000_nodes_is_folded_and_its_edges_multiply_to_the_gradient():
+    x = y = Value(1, "x")
+    for _ in range(100_000):
+        y = y * 1.000005
+    picture = seen(after_backward(y))
+    assert math.prod(parsed(label) for *_, label in picture.edges) == pytest.approx(x.grad, rel=0.025)
+    assert "200,001 nodes folded into 6" in picture.caption
+    assert picture.pixels >= 12
+
+
+def test_too_many_layers_share_a_box_that_counts_them():
+    y = Value(1, "x")
+    for _ in range(1000):
+        y = y.tanh()
+    picture = seen(y)
+    assert len(picture.boxes) == 24
+    assert picture.box("… 978 layers …")
+    assert picture.pixels >= 12
+
+
+@pytest.mark.parametrize(
+    ("detail", "way_out"), [("scalar", '"auto", "neuron" or "layer"'), ("neuron", '"auto" or "layer"')]
+)
+def test_a_request_past_the_limit_is_refused_with_the_way_out(detail, way_out):
+    with pytest.raises(ValueError, match=f"limit of 500 boxes and 1,000 edges: set detail to {way_out}"):
+        viz.draw(network_loss(40, [30], 2), detail)
