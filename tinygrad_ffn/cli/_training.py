@@ -19,8 +19,8 @@ from tinygrad_ffn.data._columns import Columns
 from tinygrad_ffn.data._examples import Examples
 from tinygrad_ffn.data._input_map import InputMap
 from tinygrad_ffn.data._speech import BANDS, Speech
-from tinygrad_ffn.data._text import listed
 from tinygrad_ffn.data._weights import Weights
+from tinygrad_ffn.data._words import listed
 
 from . import _fitting
 from ._terminal import fail, notice, plain
@@ -76,15 +76,15 @@ def read(data: str, test: str | None, label: str | None, ignore: Sequence[str], 
 def _describe(data: str, test: str | None, parts: Parts) -> None:
     if isinstance(reader := parts.f.reader, Columns):
         label = next(column.name for column in reader.columns if column.role == "label")
-        text = [f"{column.name} ({column.size})" for column in reader.columns if column.categories]
+        text = [column.name for column in reader.columns if column.categories]
         rows, share = "rows" if reader.header else "rows without a header", "a fifth of each class"
-        features = f"{sum(column.role == 'number' for column in reader.columns):,} column(s) of numbers"
+        features = f"{sum(column.role == 'number' for column in reader.columns):,} numeric"
         features += f", and one for each category of {listed(text)}" if text else ""
     else:
         label, rows, share = "from the .lab files", f"frames at {reader.sample_rate} Hz", "a fifth of the recordings"
         features = f"{reader.window} frame(s) of {BANDS} band energies"
     notice(f"Read {parts.rows:,} {rows} from {data}.")
-    notice(f"  features  {reader.size:,}: {features}")
+    notice(f"  features  {reader.size:,} ({features})")
     notice(f"  label     {label}")
     notice(f"  classes   {len(parts.labels):,}: {listed([str(y) for y in parts.labels])}")
     notice(

@@ -1,7 +1,6 @@
 """What a cell can be: missing, a number with a decimal point or comma, or a word."""
 
 import re
-from collections.abc import Sequence
 
 MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"])
 NO_NUMBER = MISSING | {"-", "–", ".", "na", "NAN", "None", "none", "Null"}  # these could be names of categories
@@ -17,7 +16,7 @@ def _number(decimal: str, thousands: str) -> str:
 _POINT, _COMMA = _number(".", ","), _number(",", ".")
 _EITHER = re.compile(f"{_POINT}|{_COMMA}")
 _WITH_UNIT = re.compile(rf"([$€£¥]?) ?(?:{_POINT}|{_COMMA})\s?(\D{{0,12}})")
-_ONLY = {".": re.compile(rf"^(?!{_COMMA}$){_POINT}$", re.M), ",": re.compile(rf"^(?!{_POINT}$){_COMMA}$", re.M)}
+_ONLY = {".": re.compile(f"\0(?!{_COMMA}\0)({_POINT})\0"), ",": re.compile(f"\0(?!{_POINT}\0)({_COMMA})\0")}
 _AS_PYTHON = {
     ".": str.maketrans("−", "-", "," + _SPACES),
     ",": str.maketrans("−,", "-.", "." + _SPACES),
@@ -38,10 +37,10 @@ def unit(cell: str) -> str:
     return match[1] + match[2] if match else ""
 
 
-def decimal_marks(cells: Sequence[str]) -> dict[str, str]:
-    """Each decimal mark that these cells prove, with the proof. `1,5` proves a comma; `1,500` proves nothing."""
-    text = "\n".join(cells)
-    return {mark: match[0] for mark, only in _ONLY.items() if mark in text and (match := only.search(text))}
+def decimal_marks(packed: str) -> dict[str, str]:
+    """Each decimal mark that a column proves, with the proof. `1,5` proves a comma; `1,500` proves nothing."""
+    text = f"\0{packed}\0"
+    return {mark: match[1] for mark, only in _ONLY.items() if mark in text and (match := only.search(text))}
 
 
 def as_python(cell: str, decimal: str) -> str:

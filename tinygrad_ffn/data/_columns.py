@@ -1,7 +1,6 @@
 """The input map for tables: which columns are read, and how their cells become numbers."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,7 +8,8 @@ import numpy as np
 
 from ._cells import MISSING
 from ._table import Array, Table
-from ._text import listed, loose
+from ._text import Notice
+from ._words import listed, respelled
 
 MAX_NUMBERS = 200_000_000  # rows × inputs
 
@@ -41,7 +41,8 @@ class Columns:
         """Where our columns are in another table: found by name if both have names, else by position."""
         if not (self.header and table.header):
             return self._by_position(table)
-        found = {column: j for column in self.columns if (j := find(table, column.name)) is not None}
+        places = table.find([column.name for column in self.columns])
+        found = {column: places[column.name] for column in self.columns if column.name in places}
         if lacking := [repr(column.name) for column in self.columns if column.size and column not in found]:
             raise ValueError(
                 f"{table.source} lacks the column(s) {listed(lacking)}, which the model reads. "
@@ -59,9 +60,10 @@ class Columns:
                 f"{table.source} has {len(theirs)} column(s), which cannot be matched by name or by position. Give the "
                 f"model's inputs in order: {listed([column.name for column in self.columns if column.size])}"
             )
-        if self.header or table.header or theirs[0]:
-            table.notice(f"{table.source}: columns were matched by position, starting from {table.shown(theirs[0])}.")
-        return dict(zip(fitting[0], theirs))
+        found = dict(zip(fitting[0], theirs))
+        inputs = listed([str(j + 1) for column, j in found.items() if column.size])
+        table.notice(f"{table.source}: columns were matched by position. The inputs are in the column(s) {inputs}.")
+        return found
 
     def read(self, table: Table, places: dict[Column, int]) -> Array:
         """A row of numbers for each row of the table, with NaN for whatever is missing or unknown."""
@@ -82,7 +84,7 @@ class Columns:
             )
         return raw
 
-    def read_one(self, x: Any, notice: Any) -> Array:
+    def read_one(self, x: Any, notice: Notice) -> Array:
         """The numbers of a row given in Python: a mapping from names to cells, or the inputs' cells in order."""
         names = [column.name for column in self.columns if column.size]
         if not hasattr(x, "keys"):
@@ -90,7 +92,7 @@ class Columns:
                 raise ValueError(f"a row must have the {len(names)} cells {listed(names)}, but this one has {len(x)}")
             x = dict(zip(names, x))
         row = dict(x)
-        cells = [("" if cell is None else str(cell).strip(),) for cell in row.values()]
+        cells = ["" if cell is None else str(cell).replace("\0", " ").strip() for cell in row.values()]
         table = Table("the row", [str(name) for name in row], cells, [1], notice)
         return self.read(table, Columns(self.columns, header=True).locate(table))
 
@@ -103,24 +105,8 @@ def limit_numbers(source: str, rows: int, inputs: int) -> None:
         )
 
 
-def find(table: Table, name: str) -> int | None:
-    """The position of the one column that has this name, or failing that, this name retyped."""
-    if name not in table.names:
-        name = respelled([name], table.names)[name]
-    if table.names.count(name) > 1:
-        raise ValueError(f"{table.source} has more than one column named {name!r}: rename or remove one")
-    return table.names.index(name) if name in table.names else None
-
-
-def respelled(cells: Collection[str], known: Sequence[str]) -> dict[str, str]:
-    """For each cell, the known word that it is. A word retyped counts, if it can stand for only one."""
-    alike = Counter(map(loose, known))
-    by_key, exact = {loose(word): word for word in known if alike[loose(word)] == 1}, set(known)
-    return {cell: cell if cell in exact else by_key.get(loose(cell), cell) for cell in set(cells)}
-
-
 def _one_hot(table: Table, j: int, categories: Sequence[str]) -> Array:
-    cells, index = table.columns[j], {category: k for k, category in enumerate(categories)}
+    cells, index = table.cells(j), {category: k for k, category in enumerate(categories)}
     code = {cell: index.get(word, -1) for cell, word in respelled(set(cells) - MISSING, categories).items()}
     if unknown := sorted(cell for cell, k in code.items() if k < 0):
         table.notice(

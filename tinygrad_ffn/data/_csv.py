@@ -8,7 +8,8 @@ from pathlib import Path
 
 from ._cells import NO_NUMBER, is_number, is_word
 from ._table import Table
-from ._text import Notice, loose, read_text
+from ._text import Notice, read_text
+from ._words import listed, loose
 
 MAX_LINES, MAX_COLUMNS, MAX_CELLS = 2_000_000, 20_000, 60_000_000
 LABEL_NAMES = ("label", "class", "target")
@@ -19,10 +20,8 @@ _Row = list[str]
 
 def read_table(path: Path, notice: Notice, names: Collection[str] = (), values: Collection[str] = ()) -> Table:
     """`names` are expected in a header and `values` below one. They settle whether the first row is a header."""
-    text = read_text(path, notice)
-    _limit(path, text.count("\n"), MAX_LINES, "lines")
-    lines = text.split("\n")
-    del text
+    lines = read_text(path, notice).rstrip("\n").split("\n", MAX_LINES)
+    _limit(path, len(lines), MAX_LINES, "lines")
     separator = max("\t;,", key=lambda separator: _fit(lines, separator))
     try:
         sample = [row for _, row in islice(_rows(lines, separator), _SAMPLE)]
@@ -32,35 +31,47 @@ def read_table(path: Path, notice: Notice, names: Collection[str] = (), values: 
         _limit(path, width, MAX_COLUMNS, "columns")
         _limit(path, width * (len(lines) - lines.count("")), MAX_CELLS, "cells")
         start, has_header = _top(sample, width, {loose(name) for name in (*names, *LABEL_NAMES)}, set(values))
-        numbers, rows = map(list, zip(*_rows(lines, separator)))
+        rows, header = _rows(lines, separator), None
+        if title := [str(number) for number, _ in islice(rows, start)]:
+            text = " ".join(filter(None, sample[0]))[:60]
+            notice(f"{path}: line(s) {listed(title)} were skipped as a title above the table: {text!r}.")
+        if has_header:
+            header = _fitted(sample[start], sample[start + 1 :], width)
+            _check_length(next(rows)[0], header, width)
+        numbers, columns = _columns(rows, width)
     except csv.Error as error:
         raise ValueError(f"{path}, {error}") from None
-    if start:
-        title = lines[numbers[0] - 1].strip(f"{separator} ")[:60]
-        notice(f"{path}: the table begins at line {numbers[start]}. What is above it was taken as a title: {title!r}.")
-    del rows[:start], numbers[:start]
-    if has_header:
-        rows[0] = _fitted(rows[0], sample[start + 1 :], width)
-    for number, row in zip(numbers, rows):
-        if len(row) != width:
-            raise ValueError(
-                f"{path}, line {number}: this row has {len(row)} cell(s), but most have {width}. "
-                f"Look for a {separator!r} too many or too few, and put quotes around text that holds one"
-            )
-    header = rows.pop(0) if has_header else None
-    if not rows:
+    if not numbers:
         raise ValueError(f"{path} has a header, but no rows below it")
-    columns = list(zip(*rows))
-    while not any(columns[-1]) and not (header and header[len(columns) - 1]):  # a separator ended every line
+    while not columns[-1].strip("\0") and not (header and header[len(columns) - 1]):  # a separator ended every line
         columns.pop()
-    table = Table(str(path), header and header[: len(columns)], columns, numbers[has_header:], notice, separator)
+    table = Table(str(path), header and header[: len(columns)], columns, numbers, notice, separator)
     _refuse_totals(table)
     return table
 
 
+def _columns(rows: Iterator[tuple[int, _Row]], width: int) -> tuple[list[int], list[str]]:
+    """The line numbers, and the packed columns. Rows are turned into columns a few at a time, while in the cache."""
+    numbers, chunks = [], []
+    while chunk := list(islice(rows, 64)):
+        for number, row in chunk:
+            _check_length(number, row, width)
+            numbers.append(number)
+        chunks.append(["\0".join(cells) for cells in zip(*(row for _, row in chunk))])
+    return numbers, ["\0".join(pieces) for pieces in zip(*chunks)]
+
+
+def _check_length(number: int, row: _Row, width: int) -> None:
+    if len(row) != width:
+        raise csv.Error(
+            f"line {number}: this row has {len(row)} cell(s), but most have {width}. "
+            "Look for a separator too many or too few, and put quotes around text that holds one"
+        )
+
+
 def _limit(path: Path, count: int, limit: int, what: str) -> None:
     if count > limit:
-        raise ValueError(f"{path} has {count:,} {what}, and the limit is {limit:,}: use a part of it")
+        raise ValueError(f"{path} has more than the limit of {limit:,} {what}: use a part of it")
 
 
 def _rows(lines: Sequence[str], separator: str) -> Iterator[tuple[int, _Row]]:
@@ -126,7 +137,7 @@ def _is_header(row: _Row, below: Sequence[_Row], names: set[str], values: set[st
     """A header is unlike the rows below: words above numbers, and above categories none of those categories."""
     columns = [{other[j] for other in below if j < len(other)} - NO_NUMBER for j in range(len(row))]
     unique = {cell for cell, column in zip(row, columns) if is_word(cell) and cell not in column} - values
-    if any(loose(cell) in names for cell in unique):
+    if any(loose(cell) in names for cell in unique) or len(names.intersection(map(loose, row))) == len(row) > 2:
         return True
     numeric = [not column or 2 * sum(map(is_number, column)) > len(column) for column in columns]
     words = sum(cell in unique for cell, over_numbers in zip(row, numeric) if over_numbers)
@@ -136,8 +147,9 @@ def _is_header(row: _Row, below: Sequence[_Row], names: set[str], values: set[st
         return words > 0 or (not recurring and not any(numeric))
     # pandas names its columns 0, 1, 2, ..., and people name them by year.
     counting = all(map(str.isdecimal, numbers)) and all(int(b) == int(a) + 1 for a, b in pairwise(numbers))
-    if counting and not recurring and len(numbers) >= (2 if unique or not row[0] else 4):
-        return bool(unique) or numbers[0] == "0"
+    if counting and len(numbers) > 1 and not recurring:
+        over_fractions = any(column and not any(cell.lstrip("-").isdecimal() for cell in column) for column in columns)
+        return bool(unique) or (numbers[0] == "0" and (len(numbers) > 3 or over_fractions))
     return words >= len(numbers) and not recurring
 
 
@@ -159,5 +171,6 @@ def _fitted(header: _Row, below: Sequence[_Row], width: int) -> _Row:
 
 def _refuse_totals(table: Table) -> None:
     for j, column in enumerate(table.columns):
-        if loose(column[-1]).rstrip(":") in ("total", "totals", "grand total", "sum") and column.count(column[-1]) == 1:
-            raise ValueError(f"{table.place(j, column[-1])}: {column[-1]!r} marks a row of totals. Remove that row")
+        last = column.rpartition("\0")[2]
+        if loose(last).rstrip(":") in ("total", "totals", "grandtotal") and table.cells(j).count(last) == 1:
+            raise ValueError(f"{table.place(j, last)}: {last!r} marks a row of totals. Remove that row")

@@ -18,8 +18,9 @@ from ._extras import from_examples
 from ._lab import frame_labels
 from ._speech import Speech, header, is_speech, recordings
 from ._table import Array, Table
-from ._text import Notice, listed
+from ._text import Notice
 from ._weights import Weights
+from ._words import listed, look_alikes
 
 HELD_OUT = 0.2
 
@@ -104,8 +105,12 @@ def classes(train: Examples, test: Examples, notice: Notice) -> list[Any]:
     counts = Counter(train.labels)
     if len(counts) < 2:
         raise ValueError(f"the training part has a single class, {train.labels[0]!r}, but training needs at least two")
+    if len(counts) > _roles.MAX_CATEGORIES:
+        raise ValueError(f"there are {len(counts):,} classes, and the limit is {_roles.MAX_CATEGORIES:,}: group them")
+    for _, warning in look_alikes(Counter({y: count for y, count in counts.items() if isinstance(y, str)})):
+        notice(f"The class {warning}")
     if lonely := [repr(y) for y, count in counts.items() if count == 1]:
-        notice(f"The class(es) {listed(lonely)} have a single row to learn from. Is that a slip of the keyboard?")
+        notice(f"The class(es) {listed(lonely)} have a single row to learn from. Check their spelling.")
     if unknown := Counter(y for y in test.labels if y not in counts):
         notice(
             f"{unknown.total():,} test row(s) count as wrong, since their labels did not occur in training: "
@@ -121,7 +126,7 @@ def _vector(size: int) -> Columns:
 
 def _refuse_missing(table: Table, columns: Sequence[int]) -> None:
     for j in columns:
-        if (cell := next((cell for cell in table.columns[j] if cell in NO_NUMBER), None)) is not None:
+        if (cell := next((cell for cell in table.cells(j) if cell in NO_NUMBER), None)) is not None:
             raise ValueError(f"{table.place(j, cell)}: a number is missing, and this model has no mean to fill in")
 
 
@@ -141,7 +146,7 @@ def _table(source: str, notice: Notice, names: Collection[str], values: Collecti
     if source != "digits":
         return read_table(Path(source), notice, names, values)
     pixels, labels = from_examples("sklearn.datasets", "the digits").load_digits(return_X_y=True)
-    columns = np.column_stack([pixels, labels]).astype(int).astype(str).T.tolist()
+    columns = ["\0".join(f"{number:g}" for number in column) for column in (*pixels.T, labels)]
     return Table(source, [*(f"p{j}" for j in range(pixels.shape[1])), "label"], columns, range(len(labels)), notice)
 
 
@@ -155,9 +160,10 @@ def _rows(table: Table, raw: Array, labels: list[Any], j: int) -> Examples:
     if unlabelled := [i for i, y in enumerate(labels) if y is None]:
         if len(unlabelled) == len(labels):
             raise ValueError(f"{table.source}: the label, {table.shown(j)}, is empty")
+        cells = table.cells(j)
         table.notice(
             f"{table.source}: {len(unlabelled):,} row(s) were left out, having no label in {table.shown(j)}: "
-            + listed([f"line {table.lines[i]} ({table.columns[j][i]!r})" for i in unlabelled])
+            + listed([f"line {table.lines[i]} ({cells[i]!r})" for i in unlabelled])
             + "."
         )
     return Examples(raw, labels)

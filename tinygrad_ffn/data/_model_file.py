@@ -107,7 +107,7 @@ def read(path: Path) -> Weights:
     try:
         document = json.loads(data)
     except (ValueError, RecursionError) as error:
-        if FORMAT.encode() in data[:200] or not data.strip(b"{ \r\n"):
+        if FORMAT.encode() in data[:200] or f'{{\n "format": "{FORMAT}'.encode().startswith(data):
             raise ValueError(f"{path} is a truncated or damaged model file ({error}): copy or train it again") from None
         document = None
     if not isinstance(document, dict) or document.get("format") != FORMAT:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from ._cells import MISSING, NO_NUMBER, is_number, is_word, unit
-from ._columns import Column, Columns, find, respelled
+from ._columns import Column, Columns
 from ._csv import LABEL_NAMES
 from ._table import Table
-from ._text import listed, loose
+from ._words import listed, look_alikes, respelled
 
-MAX_CATEGORIES = 1000  # in one column, the label's too
+MAX_CATEGORIES = 1000  # in one column, or among the labels
 
+_ID = re.compile(r"(?i:(.+[ _.])?id|index|idx|no\.?|row[ _]?(number)?|#|unnamed: 0)|.*[a-z]I[dD]")
 _FEW = 12  # so few different numbers may be names of categories
 
 
@@ -27,15 +28,15 @@ def choose_label(table: Table, wanted: str | None) -> int:
         )
     if wanted is not None:
         return _position(table, wanted, "--label")
-    named = [j for name in LABEL_NAMES if (j := find(table, name)) is not None]
+    named = [j for name in LABEL_NAMES for j in table.find([name]).values()]
     j, why = (named[0], "for its name") if named else (len(table.columns) - 1, "because it is the last")
     table.notice(f"{table.source}: {table.shown(j)} was taken as the label, {why}. Choose another with --label.")
     return j
 
 
 def _position(table: Table, wanted: str, flag: str) -> int:
-    if (j := find(table, wanted)) is not None:
-        return j
+    if found := table.find([wanted]):
+        return found[wanted]
     if wanted.isdecimal() and 1 <= int(wanted) <= len(table.columns):
         return int(wanted) - 1
     names = f"one of the names {listed([repr(name) for name in table.names])}" if table.header else ""
@@ -46,8 +47,7 @@ def _position(table: Table, wanted: str, flag: str) -> int:
 
 
 def describe(table: Table, label: int, ignore: Sequence[str]) -> Columns:
-    if repeated := [name for name, count in Counter(table.names).items() if count > 1]:
-        find(table, repeated[0])  # which refuses it
+    table.find(table.names)  # refuses a name that two columns share
     ignored, columns = {_position(table, name, "--ignore") for name in ignore}, []
     for j, name in enumerate(table.names):
         if j == label:
@@ -60,9 +60,7 @@ def describe(table: Table, label: int, ignore: Sequence[str]) -> Columns:
         elif _is_numeric(table, j, f"leave the column out with --ignore {j + 1}"):
             columns.append(Column(name, "number"))
         else:
-            columns.append(
-                Column(name, "category", tuple(_categories(table, j, f"Leave it out with --ignore {j + 1}")))
-            )
+            columns.append(Column(name, "category", _categories(table, j)))
     if not any(column.size for column in columns):
         raise ValueError(f"{table.source} has no column to learn from, apart from the label")
     return Columns(tuple(columns), table.header is not None)
@@ -70,21 +68,22 @@ def describe(table: Table, label: int, ignore: Sequence[str]) -> Columns:
 
 def _of_no_use(table: Table, j: int) -> str | None:
     """Row numbers and names tell nothing about new rows. In a sorted table they even give the label away."""
-    cells = table.columns[j]
+    cells = table.cells(j)
     if all(cell in NO_NUMBER for cell in cells):
         return "it is empty"
     if j == 0 and table.has_index():
-        return "it numbers the rows"
-    name = re.sub("(?<=[a-z])(?=[A-Z])", " ", table.names[j])  # PassengerId
-    if re.fullmatch(r"(.+ )?id|index|idx|no|row( ?number)?|#|unnamed: 0", loose(name)) and len(set(cells)) == len(
-        cells
-    ):
+        return "it is an index of the rows"
+    if _ID.fullmatch(table.names[j]) and len(set(cells)) == len(cells):
         return "it is an ID"
-    if _are_names([cell for cell in cells if cell not in MISSING]) and table.plain_numbers(j) is None:
-        distinct = set(cells) - MISSING
-        if sum(is_word(cell) and not unit(cell) for cell in distinct) > 0.9 * len(distinct):
+    if table.plain_numbers[j] is None and _are_names(present := [cell for cell in cells if cell not in MISSING]):
+        words = {cell for cell in present if is_word(cell)}
+        if len(words) > 0.9 * len(set(present)) and not _have_units(words):
             return "its text differs from row to row, as names and IDs do"
     return None
+
+
+def _have_units(words: Collection[str]) -> bool:
+    return len(units := set(map(unit, words))) <= 3 and "" not in units
 
 
 def _are_names(cells: Collection[Any]) -> bool:
@@ -94,9 +93,9 @@ def _are_names(cells: Collection[Any]) -> bool:
 
 def _is_numeric(table: Table, j: int, way_out: str) -> bool:
     """Tells numbers from categories. Numbers with a stray word or a unit are neither, and are refused."""
-    if table.plain_numbers(j) is not None:
+    if table.plain_numbers[j] is not None:
         return True
-    counts = Counter(cell for cell in table.columns[j] if cell not in NO_NUMBER)
+    counts = Counter(cell for cell in table.cells(j) if cell not in NO_NUMBER)
     words = [cell for cell in counts if not is_number(cell)]
     if not words:
         return True
@@ -104,33 +103,30 @@ def _is_numeric(table: Table, j: int, way_out: str) -> bool:
     rare = 2 * in_words < counts.total() and in_words <= max(2, counts.total() / 50)  # unlike the 3+ in 0, 1, 2, 3+
     if rare or numbers > max(_FEW, len(words) / 9):
         problem = "stands in a column of numbers. Correct it, empty the cell"
-    elif len(words) > _FEW and len(units := set(map(unit, words))) <= 3 and "" not in units:
+    elif len(words) > _FEW and _have_units(words):
         problem = "is a number with a unit. Remove the units"
     else:
         return False
     raise ValueError(f"{table.place(j, words[0])}: {words[0]!r} {problem}, or {way_out}")
 
 
-def _categories(table: Table, j: int, way_out: str) -> list[str]:
-    categories, first = sorted(set(table.columns[j]) - MISSING), dict[str, str]()
-    if len(categories) > MAX_CATEGORIES:
+def _categories(table: Table, j: int) -> tuple[str, ...]:
+    counts = Counter(cell for cell in table.cells(j) if cell not in MISSING)
+    if len(counts) > MAX_CATEGORIES:
         raise ValueError(
-            f"{table.source}: {table.shown(j)} has {len(categories):,} different values, "
-            f"and the limit is {MAX_CATEGORIES:,}. {way_out}"
+            f"{table.source}: {table.shown(j)} has {len(counts):,} categories, and the limit is {MAX_CATEGORIES:,}. "
+            f"Leave it out with --ignore {j + 1}"
         )
-    counts = Counter(table.columns[j])
-    for word in sorted(categories, key=lambda word: -counts[word]):
-        if (usual := first.setdefault(loose(word), word)) != word and len(word) > 1:
-            table.notice(f"{table.place(j, word)}: {word!r} is kept apart from {usual!r}. If they are one, respell it.")
-    return categories
+    for word, warning in look_alikes(counts):
+        table.notice(f"{table.place(j, word)}: {warning}")
+    return tuple(sorted(counts))
 
 
 def training_labels(table: Table, j: int) -> list[Any]:
     """Each row's label, or None. Whole numbers become int, other numbers float, and the rest stays text."""
-    way_out, cells = "choose another column with --label", table.columns[j]
+    way_out, cells = "choose another column with --label", table.cells(j)
     if any(re.fullmatch(r"0\d+|\d{16,}", cell) for cell in set(cells)) or not _is_numeric(table, j, way_out):
         labels: list[Any] = [None if cell in MISSING else cell for cell in cells]  # 007 is a code, not a number
-        _categories(table, j, way_out.capitalize())
     else:
         labels = _numeric_labels(table, j)
     present = [y for y in labels if y is not None]
@@ -138,11 +134,9 @@ def training_labels(table: Table, j: int) -> list[Any]:
     if len(counts) < 2:
         what = f"has a single class, {present[0]!r}" if present else "is empty"
         raise ValueError(f"{where} {what}. Training needs at least two classes: add rows, or {way_out}")
-    scattered = len(counts) > 20 and min(counts.values()) < 3
+    scattered = len(counts) > 20 and min(counts.values()) < 3 and not isinstance(present[0], str)
     fractions = len(counts) > _FEW and isinstance(present[0], float)
-    if _are_names(present) or (
-        not isinstance(present[0], str) and (scattered or fractions or len(counts) > MAX_CATEGORIES)
-    ):
+    if _are_names(present) or scattered or fractions:
         raise ValueError(
             f"{where} looks like {'a name' if isinstance(present[0], str) else 'a measurement'}, not a class: it has "
             f"{len(counts):,} different values in {len(present):,} rows. Group them into classes, or {way_out}"
@@ -154,8 +148,8 @@ def test_labels(table: Table, j: int, known: Sequence[Any]) -> list[Any]:
     """Each row's label, or None, in the type and spelling of the labels of training."""
     if not isinstance(known[0], str):
         return _numeric_labels(table, j)
-    spelling = respelled(set(table.columns[j]) - MISSING, known)
-    return [spelling.get(cell) for cell in table.columns[j]]
+    spelling = respelled(set(table.cells(j)) - MISSING, known)
+    return [spelling.get(cell) for cell in table.cells(j)]
 
 
 def _numeric_labels(table: Table, j: int) -> list[Any]:

@@ -6,11 +6,12 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 
 Notice = Callable[[str], object]  # is told whatever was guessed, filled in or left out
 
-MAX_BYTES = 300_000_000
+MAX_MEGABYTES = 300
 
 _BINARY = {
     b"PK\x03\x04": "a spreadsheet (.xlsx, .ods) or a zip archive",
@@ -44,12 +45,13 @@ def read_text(path: Path, notice: Notice) -> str:
 
 def _unpacked(path: Path) -> bytes:
     with path.open("rb") as file:
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
         try:
-            data = (gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file).read(MAX_BYTES + 1)
+            data = b"".join(islice(iter(lambda: stream.read(10**6), b""), MAX_MEGABYTES + 1))
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"{path} is a damaged or truncated gzip file ({error}): fetch it again") from None
-    if len(data) > MAX_BYTES:
-        raise ValueError(f"{path} holds more than the limit of {MAX_BYTES // 10**6} MB of text: use a part of it")
+    if len(data) > MAX_MEGABYTES * 10**6:
+        raise ValueError(f"{path} holds more than the limit of {MAX_MEGABYTES} MB of text: use a part of it")
     return data
 
 
@@ -61,13 +63,3 @@ def _encoding(data: bytes) -> str:
     if re.match(rb"([^\0]\0){4}|(\0[^\0]){4}", data):  # without a byte-order mark, every other byte is 0
         return "utf-16-le" if data[0] else "utf-16-be"
     return "utf-8"
-
-
-def loose(text: str) -> str:
-    """What stays the same when people retype a word: `Body_mass`, `body.mass` and `BODY MASS.` are alike."""
-    return re.sub(r"[\s_.]+", " ", unicodedata.normalize("NFKC", text).casefold()).strip()
-
-
-def listed(items: list[str]) -> str:
-    """A list for a message, of a length that fits one."""
-    return ", ".join(items[:12]) + (f" and {len(items) - 12:,} more" if len(items) > 12 else "")

@@ -1,0 +1,153 @@
+"""The files in version1/ were made from invented data. They must never change: every release has to open them."""
+
+import json
+import math
+import os
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tinygrad_ffn import Feedforward, Network, Value, sgd, xor
+from tinygrad_ffn.data import load_model, save_model
+from tinygrad_ffn.data._weights import Weights
+from tinygrad_ffn.loglinear import as_loglinear
+
+from .invented import write_recording
+
+VERSION_1 = Path(__file__).parent / "version1"
+
+
+def test_a_version_1_file_of_a_plain_model_still_predicts():
+    p = load_model(VERSION_1 / "vector.json").probabilities([0.5, -1])
+    assert repr(list(p)) == "[-1, 2.0, 'a', True]"
+    expected = [0.02438114403115937, 0.3810938861017124, 0.26153137429659606, 0.33299359557053204]
+    assert list(p.values()) == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("row", [{"colour": "red", "width": None, "weight": 160, "other": 1}, ["160", math.nan, "red"]])
+def test_a_version_1_file_of_a_table_still_predicts_from_a_raw_row(row):
+    with pytest.warns(UserWarning, match="1 in width"):
+        p = load_model(VERSION_1 / "table.json").probabilities(row)
+    expected = {"melon": 0.007407713907560235, "pear": 0.07561993738694917, "pêche": 0.9169723487054907}
+    assert p == pytest.approx(expected, rel=1e-12)
+
+
+def test_a_version_1_file_of_speech_still_predicts_from_a_recording(tmp_path):
+    pytest.importorskip("kaldi_native_fbank")
+    model, path = load_model(VERSION_1 / "speech.json"), write_recording(tmp_path / "a.wav")
+    p = [model.probabilities((path, i))["low"] for i in (0, 18, 19, 37)]
+    assert p == pytest.approx([0.70208, 0.63279, 0.55190, 0.17693], abs=1e-4)  # Kaldi computes in 32 bits
+
+
+@pytest.mark.parametrize("name", ["vector", "table", "speech"])
+def test_loading_and_saving_loses_nothing(tmp_path, name):
+    save_model(load_model(VERSION_1 / f"{name}.json"), tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text() == (VERSION_1 / f"{name}.json").read_text()
+
+
+@pytest.mark.parametrize(("hidden", "transfer"), [([], "tanh"), ([3], "relu"), ([3, 2], "tanh")])
+def test_a_loaded_model_trains_on_exactly_as_the_saved_one(tmp_path, hidden, transfer):
+    model = Feedforward(Network(2, hidden, transfer, seed=5), xor.LABELS, seed=5)
+    save_model(model, str(tmp_path / "m.json"))
+    loaded = load_model(str(tmp_path / "m.json"))
+    assert [(p.label, p.data) for p in loaded.parameters()] == [(p.label, p.data) for p in model.parameters()]
+    assert sgd(loaded, xor.EXAMPLES, 10) == sgd(model, xor.EXAMPLES, 10)
+
+
+@pytest.mark.parametrize(("hidden", "transfer"), [([], "tanh"), ([3], "relu"), ([3, 2], "tanh")])
+def test_the_matrices_give_the_probabilities_of_the_graph(hidden, transfer):
+    model, rows = Feedforward(Network(2, hidden, transfer), "abc"), np.array([[0.5, -1], [2, 3], [1e5, -1e5]])
+    expected = [list(model.probabilities(x).values()) for x in rows]
+    assert Weights.of(model).probabilities(rows) == pytest.approx(np.array(expected), rel=1e-9)
+
+
+def test_labels_keep_their_types_and_numpy_s_become_python_s(tmp_path):
+    save_model(
+        Feedforward(Network(1, []), [False, "False", 2.0, 10**30, "γ\n", np.int8(3), np.str_("x")]), tmp_path / "m"
+    )
+    assert repr(load_model(tmp_path / "m").labels) == repr([False, "False", 2.0, 10**30, "γ\n", 3, "x"])
+
+
+def tampered(change):
+    model = xor.hand_built()
+    change(model)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (Feedforward(Network(1, [1], lambda z: z * z), "ab"), "transfer function of your own"),
+        (Feedforward(Network(1, []), [(0, 1), None]), r"label \(0, 1\) cannot be saved"),
+        (Feedforward(Network(1, []), [math.inf, 0.0]), "finite"),
+        (Feedforward(type("Mine", (Network,), {})(1, []), "ab"), "not a Mine"),
+        (as_loglinear(xor.hand_built()), "not a LogLinear"),
+        (tampered(lambda model: setattr(model.gamma[1], "data", math.nan)), '"gamma" must hold 2 finite'),
+        (tampered(lambda model: model.gamma.update({1: model.gamma[-1]})), "one Value in several places"),
+        (tampered(lambda model: setattr(model.phi.layers[0].neurons[1], "transfer", Value.tanh)), "each layer"),
+    ],
+)
+def test_what_cannot_be_stored_is_refused_before_anything_is_written(tmp_path, model, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        save_model(model, tmp_path / "m.json")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_failed_write_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "m.json").write_text("earlier")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match=r"No space.*m\.json"):
+        save_model(xor.hand_built(), tmp_path / "m.json")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_saving_keeps_a_link_and_the_file_s_permissions(tmp_path):
+    (tmp_path / "m.json").touch(0o600)
+    (tmp_path / "link").symlink_to("m.json")
+    save_model(xor.hand_built(), tmp_path / "link")
+    assert load_model(tmp_path / "m.json").labels == [-1, 1]
+    assert (tmp_path / "m.json").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_file_cut_off_anywhere_is_called_truncated(tmp_path):
+    whole = (VERSION_1 / "vector.json").read_bytes().rstrip()
+    for end in range(len(whole)):
+        (tmp_path / "m.json").write_bytes(whole[:end])
+        with pytest.raises(ValueError, match="truncated"):
+            load_model(tmp_path / "m.json")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        *((content, "not a tinygrad-ffn model") for content in (b"a,b\n", b"[]", b'{"version": 1}', b"\x80\x04\x95")),
+        (b'{"format": "tinygrad-ffn model", "version": 2}', "version 2.*newer"),
+    ],
+)
+def test_a_foreign_or_newer_file_is_called_so(tmp_path, content, message):
+    (tmp_path / "m.json").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        load_model(tmp_path / "m.json")
+
+
+def places(node, above=()):
+    for key in node if isinstance(node, dict) else range(min(2, len(node))) if isinstance(node, list) else ():
+        yield (*above, key)
+        yield from places(node[key], (*above, key))
+
+
+@pytest.mark.parametrize("name", ["vector", "table", "speech"])
+def test_damage_to_any_field_is_found_on_loading(tmp_path, name):
+    text = (VERSION_1 / f"{name}.json").read_text()
+    for *above, key in places(json.loads(text)):
+        for damage in (None, math.nan, [[1], []], {"a": 1}):
+            document = json.loads(text)
+            reduce(lambda node, step: node[step], above, document)[key] = damage
+            (tmp_path / "m.json").write_text(json.dumps(document))
+            with pytest.raises(ValueError, match=r"m\.json is (a damaged|not a tinygrad-ffn) model file"):
+                load_model(tmp_path / "m.json")
