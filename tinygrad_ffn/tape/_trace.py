@@ -4,10 +4,13 @@ The quick way calls the model with Values in place of x, and so sees all that is
 thing (for math.sin, say, or because x is a word), the slow way calls it on every example and compares the graphs.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import gc
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -16,7 +19,7 @@ from numpy.typing import NDArray
 from ..engine import NumericalError, Op, Value, _as_value
 from ..model import Feedforward, _SoftmaxModel
 from ..network import Layer, Network, Neuron
-from ._watch import has_drawn, watching
+from ._watch import watching
 
 Floats = NDArray[np.float64]
 
@@ -53,17 +56,14 @@ class Tracer:
 
     def trace(self, xs: Sequence[Any], check: Callable[[int], object]) -> tuple[Graph, Floats]:
         """The graph, and a row of its inputs for each x. `check(n)` raises if any of the first n is bad data."""
-        drawn = None if self.plain else has_drawn()
-        check(min(len(xs), _PROBES))
-        traced = None if self.whole_loss else self._quickly(xs)
-        if drawn and drawn():  # comparing graphs is not enough, since dropout may spare a few calls
-            raise refusal("it draws random numbers, as dropout does, and the tape would repeat one draw for ever")
-        if traced:
-            return traced
-        with suppress(NumericalError):
-            self._slowly(xs[:_PROBES])  # most refusals need not wait for all examples
-        check(len(xs))
-        return self._slowly(xs)
+        with nullcontext() if self.plain else _without_chance():
+            check(min(len(xs), _PROBES))
+            if traced := not self.whole_loss and self._quickly(xs):
+                return traced
+            with suppress(NumericalError):
+                self._slowly(xs[:_PROBES])  # most refusals need not wait for all examples
+            check(len(xs))
+            return self._slowly(xs)
 
     def _quickly(self, xs: Sequence[Any]) -> tuple[Graph, Floats] | None:
         """None if the model does not treat Values as it treats numbers."""
@@ -96,7 +96,7 @@ class Tracer:
                     raise
                 continue
             if len(xs) <= _PROBES and self.record(x) != graph:
-                raise refusal("two calls on the same example give different graphs, so it is random or keeps a state")
+                raise refusal("two calls on one example give different graphs, so it is random or keeps a state")
             rows[i] = np.array(graph.constants)
             graph = replace(graph, inputs=len(graph.constants), constants=[])
             if graph != (first := first or graph):
@@ -135,6 +135,22 @@ class Tracer:
             outputs=list(map(number, outputs)),
             results=[output.data for output in outputs],
         )
+
+
+@contextmanager
+def _without_chance() -> Iterator[None]:
+    """Refuse if any random generator is used. To compare graphs is not enough, since dropout may spare a few calls."""
+    things = gc.get_objects()
+    kinds = {kind for kind in set(map(type, things)) if issubclass(kind, (Random, np.random.BitGenerator))}
+    generators = [thing for thing in things if type(thing) in kinds]
+
+    def states() -> list[object]:
+        return [Random.getstate(g) if isinstance(g, Random) else pickle.dumps(g.state) for g in generators]
+
+    before = states()
+    yield
+    if states() != before:
+        raise refusal("it draws random numbers, as dropout does, and the tape would repeat one draw for ever")
 
 
 def inherits(model: object, method: str) -> bool:

@@ -118,7 +118,7 @@ def _change_detector(tracer: Tracer, x: Any) -> Callable[[], None]:
 
     def check() -> None:
         with suppress(NumericalError):
-            graphs.append(Tracer(tracer.model, tracer.whole_loss).record(x))
+            graphs.append(tracer.record(x))
             if graphs[-1] != graphs[0]:
                 raise refusal("on_step has changed more than the parameters' data, and the tape went on without that")
 

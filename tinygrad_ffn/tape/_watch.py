@@ -1,20 +1,15 @@
-"""Sees what a model does that its graph does not show: looking at a Value's number, and drawing random ones.
+"""Sees what a model does that its graph does not show, such as a branch on a Value's number.
 
 The engine has no hooks for this, so that it stays easy to read and pays nothing for the tape. For the length of one
 call of the model, three attributes of the class Value are replaced by ones that take notes.
 """
 
-import gc
-import pickle
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from random import Random
 from typing import Any
-
-from numpy.random import BitGenerator
 
 from ..engine import Op, Value, _apply
 from ..network import Network
@@ -70,16 +65,3 @@ def watching() -> Iterator[Seen]:
             yield seen
         finally:
             cls.data, cls.__eq__, cls.__hash__ = before
-
-
-def has_drawn() -> Callable[[], bool]:
-    """A function that tells whether any random generator, of Python or of NumPy, has been used since this call."""
-    things = gc.get_objects()
-    kinds = {kind for kind in set(map(type, things)) if issubclass(kind, (Random, BitGenerator))}
-    generators = [thing for thing in things if type(thing) in kinds]
-
-    def states() -> list[object]:
-        return [Random.getstate(g) if isinstance(g, Random) else pickle.dumps(g.state) for g in generators]
-
-    before = states()
-    return lambda: states() != before
