@@ -5,11 +5,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tinygrad_ffn.engine import NumericalError, Value, _topological_order
+from tinygrad_ffn.engine import NumericalError, Op, Value, _topological_order
 from tinygrad_ffn.model import shift
 
-from ._curve import Curve, value_or_nan
+from ._curve import Curve, along, value_or_nan
+from ._grain import Grain
 from ._ladder import Estimate, Obstacle
+
+_ROUGH = 1e-3  # a relative error at which differences have at least settled
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ class Chain:
             for _, node in twins:
                 assert node.op is not None
                 operands = [replayed.get(source, a) for source, a in zip(node.inputs, node._operands)]
-                replayed[node] = value_or_nan(node.op, operands)
+                replayed[node] = value_or_nan(node.op.value, operands)
             slopes.append((value - replayed.get(self._root, self._root.data)) / h)
         return sum(slopes) / max(len(slopes), 1)
 
@@ -111,29 +114,31 @@ def _true_slope(node: Value, i: int, claimed: float) -> float:
     if op is None or op is shift:  # its derivative is zero by design
         return claimed
     args = [Value(a) for a in operands]
-    curve = Curve(lambda: op(*args), op(*args), args[i])
-    estimate = curve.slope(claimed)
+    estimate = Curve(lambda: op(*args), op(*args), args[i]).slope(claimed)
     if not math.isfinite(claimed):
-        return estimate.slope if estimate.within(1e-3, terms=1.0) else claimed
-    gap, a = abs(estimate.slope - claimed), operands[i]
-    if not gap > 4 * estimate.error + 1e-10 * abs(claimed):
-        return claimed
-    try:
-        # The formula for the derivative rounds too. Its last digits show that, by jumping about as the input creeps.
-        neighbours = [curve.run(a + k * math.ulp(a))[1][0][0] for k in (-89, -34, -5, -1, 2, 13, 55)]
-        if gap <= 4 * max(abs(_claims(neighbour)[i] - claimed) for neighbour in neighbours):
-            return claimed
-        # A formula such as log(1 + exp(a)) can lose a tiny slope altogether. Then a long secant tells another story.
-        if gap <= 1e-12 * max(1.0, abs(node.data)):
-            h = max(min(abs(a) or 1.0, 1.0) / 4, estimate.step)
-            if (
-                not abs((curve.run(a + h)[0] - curve.run(a - h)[0]) / (2 * h) - estimate.slope)
-                < abs(estimate.slope) / 4
-            ):
-                return claimed
-    except Obstacle:
-        return claimed
-    return estimate.slope
+        return estimate.slope if estimate.within(_ROUGH, terms=1.0) else claimed
+    if abs(estimate.slope - claimed) > 4 * estimate.error + 1e-10 * abs(claimed):
+        return claimed if _excused(op, node, i, claimed, estimate) else estimate.slope
+    return claimed
+
+
+def _excused(op: Op, node: Value, i: int, claimed: float, estimate: Estimate) -> bool:
+    """The ways in which a right derivative can lie outside the error of its differences."""
+    operands = node._operands
+    value = along(op.value, operands, i)
+    claim = along(lambda *xs: op.derivatives(op.value(*xs), *xs)[i], operands, i)
+    a, gap = operands[i], abs(estimate.slope - claimed)
+    near, tiny = min(abs(a) or 1.0, 1.0), max(1e-9, math.ulp(a))
+    if estimate.allows(0.0):
+        if gap <= max(1e-12, 1e-7 * abs(node.data), 64 * math.ulp(node.data) / near):
+            return True  # a flat tail, or the last digit, hides the slope
+    elif estimate.step > near and not estimate.within(_ROUGH, terms=0.0):
+        return True  # a wide step with a rough result may have missed a bend
+    if claimed == 0 and node.data in (value(a - tiny), value(a + tiny)) and Grain(value, a).within(0.0):
+        return True  # the stairs are meant, as in floor
+    if any(gap <= 4 * abs(claim(a + k * math.ulp(a)) - claimed) for k in (-89, -34, -5, 2, 13, 55)):
+        return True  # the slope changes within the narrowest step
+    return gap <= 4 * Grain(claim, a).within(0.0)  # the formula for the derivative rounds too
 
 
 def _accusation(name: str, edge: _Edge) -> str:

@@ -5,11 +5,18 @@ Nothing here reads a row's `derivatives`, which are what is under test.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
-from tinygrad_ffn.engine import Op, Value, _topological_order, inner_product, relu, total
+from tinygrad_ffn import engine
+from tinygrad_ffn.engine import Op, Value, _topological_order
+from tinygrad_ffn.model import shift
 
+from ._grain import Grain
 from ._ladder import Estimate, Ladder, Obstacle, Sample
 
+TABLE = {row.name: row for row in vars(engine).values() if isinstance(row, Op)}
+
+_EXACT = {*TABLE.values(), shift}  # their values are right to the last place. Any other Op is measured
 _MAGNIFY = 1024  # an error is magnified this much to see what the next operation makes of it
 
 
@@ -40,18 +47,23 @@ class Curve:
     def _sample(self, x: float) -> Sample:
         value, twins = self.run(x)
         for node, twin in twins:
-            if node.op is relu and _sign(node._operands[0]) != _sign(twin._operands[0]):
+            if node.op is engine.relu and _sign(node._operands[0]) != _sign(twin._operands[0]):
                 raise Obstacle("on the kink of a relu")
         if not twins:
             return value, 0.0 if value == self._value else math.ulp(value)
         return value, _rounding(twins)
 
 
-def value_or_nan(op: Op, operands: Sequence[float]) -> float:
+def value_or_nan(value: Callable[..., float], operands: Sequence[float]) -> float:
     try:
-        return float(op.value(*operands))
+        return float(value(*operands))
     except Exception:  # a user's Op may guard its domain with any exception
         return math.nan
+
+
+def along(value: Callable[..., float], operands: Sequence[float], i: int) -> Callable[[float], float]:
+    """`value` as a function of its i-th operand alone."""
+    return lambda a: value_or_nan(value, [*operands[:i], a, *operands[i + 1 :]])
 
 
 def _rounding(twins: Sequence[tuple[Value, Value]]) -> float:
@@ -63,19 +75,22 @@ def _rounding(twins: Sequence[tuple[Value, Value]]) -> float:
         if node._operands == twin._operands and blur.keys().isdisjoint(node.inputs):
             continue
         assert node.op is not None
-        reached, inherited, bend = False, 0.0, 0.0
+        assert twin.op is not None
+        reached, inherited, inside = False, 0.0, 0.0
         for i, (source, a, before) in enumerate(zip(node.inputs, node._operands, twin._operands)):
             if a != before and source not in blur:
                 own[source] = blur[source] = math.ulp(a)
-            if source not in blur or (node.op is inner_product and _times_zero(node, twin, i)):
+            if source not in blur or _is_ignored(node, twin, i):
                 continue
             reached, nudge = True, _MAGNIFY * blur[source]
             up, down = _response(node.op, node, i, nudge), _response(node.op, node, i, -nudge)
             edges.append((node, source, (up - down) / (2 * nudge)))
             inherited = max(inherited, abs(up) / _MAGNIFY, abs(down) / _MAGNIFY)
-            bend += abs(up + down) / _MAGNIFY
-        if reached and (inherited or node.data or twin.data):  # a zero that stays zero, as in a dead ReLU, is exact
-            own[node] = max(_own_rounding(node), _own_rounding(twin)) + bend
+            inside += abs(up + down) / _MAGNIFY  # an error at a kink or a peak, which the slope does not pass on
+            if twin.op not in _EXACT:
+                inside += _grain(twin.op.value, twin._operands, i).within(abs(a - before))
+        if reached and (inherited or inside or node.data or twin.data):  # the 0 of a dead ReLU is exact
+            own[node] = max(_own_rounding(node), _own_rounding(twin)) + inside
             blur[node] = max(own[node], inherited)
     influence = {twins[-1][0]: 1.0}
     for node, source, slope in reversed(edges):
@@ -85,22 +100,27 @@ def _rounding(twins: Sequence[tuple[Value, Value]]) -> float:
 
 def _own_rounding(node: Value) -> float:
     """One unit in the last place, or for a long sum, some units in the last place of its terms."""
-    if node.op in (total, inner_product):
+    if node.op in (engine.total, engine.inner_product):
         return math.ulp(node.op.value(*map(abs, node._operands))) * math.sqrt(len(node.inputs))
     return math.ulp(node.data)
 
 
 def _response(op: Op, node: Value, i: int, nudge: float) -> float:
     """How far a node moves when its i-th input does. Outside the domain it stays, and the other side must tell."""
-    operands = list(node._operands)
-    operands[i] += nudge
-    change = value_or_nan(op, operands) - node.data
+    change = along(op.value, node._operands, i)(node._operands[i] + nudge) - node.data
     return change if math.isfinite(change) else 0.0
 
 
-def _times_zero(node: Value, twin: Value, i: int) -> bool:
+@lru_cache(maxsize=4096)
+def _grain(value: Callable[..., float], operands: tuple[float, ...], i: int) -> Grain:
+    return Grain(along(value, operands, i), operands[i])
+
+
+def _is_ignored(node: Value, twin: Value, i: int) -> bool:
+    """Is this input multiplied by 0, or raised to the power 0? Then it is not lost in rounding: it has no effect."""
     partner = i - len(node.inputs) // 2
-    return node._operands[partner] == twin._operands[partner] == 0
+    can_ignore = node.op is engine.inner_product or (node.op is engine.power and i == 0)
+    return can_ignore and node._operands[partner] == twin._operands[partner] == 0
 
 
 def _shape(order: Sequence[Value]) -> list[tuple[str, int]]:

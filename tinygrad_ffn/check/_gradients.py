@@ -71,16 +71,16 @@ def _judge(name: str, curve: Curve, analytic: float, trouble: str, chain: Chain)
     if trouble:
         return replace(row, reason=f"backward() gave no gradient: {trouble}")
     row = replace(row, error=max(error, gap))
+    if suspects := [suspect for suspect in suspects if abs(suspect.effect) > _PASS * abs(estimate.slope)]:
+        return replace(row, reason=f"the effect is too small to measure here, but {suspects[0].reason}")
     if replace(estimate, truncation=row.error, rounding=0.0).within(_PASS, chain.terms[leaf]):
         return replace(row, verdict="pass")
-    if suspects:
-        return replace(row, reason=f"too small an effect to measure here, but {suspects[0].reason}")
     return replace(row, reason=_doubt(estimate, gap > error))
 
 
 def _doubt(estimate: Estimate, unexplained: bool) -> str:
     if unexplained:
-        return "the numbers differ, but no operation is wrong on its own: rounding has spoilt one of them"
+        return "the numbers differ, but no operation is wrong on its own: rounding or a kink inside f may be why"
     if estimate.truncation > estimate.rounding:
         return "the differences do not settle: f has a kink or a jump here, or bends too fast"
     return "rounding in f hides the derivative at every step that can be taken"

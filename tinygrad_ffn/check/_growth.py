@@ -4,12 +4,13 @@ import inspect
 import itertools
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from tinygrad_ffn import engine
 from tinygrad_ffn.engine import Op
 
-from ._curve import value_or_nan
+from ._curve import along, value_or_nan
 from ._program import Program, Step, pruned
 
 PICKS = 6  # the most inputs that an operation of any length is given
@@ -31,9 +32,10 @@ class Choice(NamedTuple):
 def grow(point: Sequence[float], choices: Iterable[Choice]) -> Program:
     """Apply each operation to the first nodes, from its picks on, that suit it. If none do, it gets new inputs."""
     inputs = {f"input {i}": x for i, x in enumerate(point)}
-    values, steps, used = dict(inputs), [], set()
+    steps: list[Step] = []
+    values, used = dict(inputs), set()
     for choice in choices:
-        pool = sorted(reversed(values), key=lambda name: name in used)
+        pool = sorted(values, key=lambda name: name not in used)[::-1]
         for turn in range(len(pool)):
             args = _arguments(choice, pool[turn:] + pool[:turn])
             operands = [values[arg] if isinstance(arg, str) else arg for arg in args]
@@ -47,7 +49,7 @@ def grow(point: Sequence[float], choices: Iterable[Choice]) -> Program:
             new = {arg: x for arg, x in zip(args, operands) if isinstance(arg, str)}
             inputs, values = inputs | new, values | new
         steps.append(Step(f"step {len(steps)}", choice.op, tuple(args)))
-        values[steps[-1].name] = value_or_nan(choice.op, operands)
+        values[steps[-1].name] = value_or_nan(choice.op.value, operands)
         used.update(args)
     return pruned(inputs, steps)
 
@@ -58,7 +60,7 @@ def suits(op: Op, operands: Sequence[float], largest: float) -> bool:
         return False
     free = 1 if op is engine.power else len(operands)
     return all(
-        abs(value_or_nan(op, [*operands[:i], operands[i] + d, *operands[i + 1 :]])) < largest
+        abs(along(op.value, operands, i)(operands[i] + d)) < largest
         for i in range(free)
         for d in (0.0, _MARGIN, -_MARGIN)
     )
@@ -88,16 +90,21 @@ def _arguments(choice: Choice, pool: Sequence[str]) -> list[str | float]:
 
 
 def _arity(op: Op, form: int) -> int:
-    """Read from `derivatives`, since `value` is often a built-in function that does not tell."""
     if op is engine.inner_product:
         return 2 * (1 + form % (PICKS // 2))
+    lengths = _lengths(op)
+    return lengths[(form + 1) % len(lengths)]
+
+
+@lru_cache(maxsize=256)
+def _lengths(op: Op) -> list[int]:
+    """How many inputs it takes. Read from `derivatives`, since `value` is often a built-in that does not tell."""
     parameters = inspect.signature(op.derivatives).parameters.values()
     named = sum(p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters)
     if any(p.kind is p.VAR_POSITIONAL for p in parameters):
-        lengths = [n for n in range(max(named - 1, 1), PICKS + 1) if _takes(op, n)] or [1]
-        return lengths[(form + 1) % min(len(lengths), 4)]
-    return named - 1
+        return [n for n in range(max(named - 1, 1), PICKS + 1) if _takes(op, n)][:4] or [1]
+    return [named - 1]
 
 
 def _takes(op: Op, count: int) -> bool:
-    return any(math.isfinite(value_or_nan(op, [x] * count)) for x in _SPARES)
+    return any(math.isfinite(value_or_nan(op.value, [x] * count)) for x in _SPARES)

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-SHARP = 1e-7  # a relative error that ends the search
+_SHARP = 1e-7  # a relative error that ends the search
 _RUNGS = 4  # in a stretch, each half as wide as the last
 _STRIDE = 2.0**_RUNGS
 _FIRST = 0.0057  # no round number in base 2 or 10, so that it does not keep time with a periodic function
@@ -55,20 +55,14 @@ class Ladder:
         found = []
         try:
             for estimate in self._search():
-                if estimate.allows(expected) and estimate.within(SHARP, terms):
-                    return estimate
                 found.append(estimate)
+                if estimate.allows(expected) and estimate.within(_SHARP, terms) and estimate is _most_exact(found):
+                    return estimate
         except Obstacle as obstacle:
             return Estimate(obstacle=str(obstacle))
         best = _most_exact(found)
         if best.allows(expected) or not math.isfinite(best.error):
             return best
-        # Rounding inside an operation makes tiny stairs, which narrow steps take for the function. Wide ones do not.
-        gap = abs(best.slope - expected)
-        if gap * best.step <= 1e-6 * max(1.0, abs(self._value)):
-            wide = [e for e in found if abs(e.slope - expected) + e.error < min(gap, abs(expected)) / 4]
-            if wide:
-                return min(wide, key=lambda e: e.error)
         second = self._stretch(0.6 * best.step)  # an error estimate can be small by chance, but hardly twice
         if not math.isfinite(second.error):
             return second

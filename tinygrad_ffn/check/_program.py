@@ -23,6 +23,10 @@ INFIX: dict[Op, tuple[str, Callable[[Any, Any], Any]]] = {
 METHODS = (engine.exp, engine.log, engine.tanh, engine.relu)
 
 
+class Method(Op):
+    """An operation that other engines have as a method, and ours has not."""
+
+
 class Step(NamedTuple):
     """One operation. An argument is the name of an earlier node, or a bare number."""
 
@@ -41,7 +45,7 @@ class Step(NamedTuple):
         args = [str(arg) for arg in self.args]
         if self.op in INFIX:
             return f" {INFIX[self.op][0]} ".join(f"({arg})" if arg.startswith("-") else arg for arg in args)
-        if self.op in METHODS:
+        if self.op in METHODS or isinstance(self.op, Method):
             return f"{args[0]}.{self.op.name}()"
         if self.op is engine.negate:
             return f"-{args[0]}"
@@ -61,12 +65,7 @@ class Program:
         """The result for these inputs. With none, the graph at the program's own point, labelled for drawing."""
         if inputs and len(inputs) != len(self.at):
             raise TypeError(f"this program takes {len(self.at)} input(s), not {len(inputs)}")
-        nodes = dict(zip(self._inputs, inputs or map(Value, self.at, self._inputs)))
-        for step in self._steps:
-            nodes[step.name] = step.run([nodes[arg] if isinstance(arg, str) else arg for arg in step.args])
-            if not inputs:
-                nodes[step.name].label = step.name
-        return nodes[self._steps[-1].name]
+        return self._nodes(inputs)[self._steps[-1].name]
 
     def __len__(self) -> int:
         """The number of operations."""
@@ -90,6 +89,14 @@ class Program:
     @property
     def _inputs(self) -> list[str]:
         return [input_name(i) for i in range(len(self.at))]
+
+    def _nodes(self, inputs: Sequence[Any] = ()) -> dict[str, Any]:
+        nodes = dict(zip(self._inputs, inputs or map(Value, self.at, self._inputs)))
+        for step in self._steps:
+            nodes[step.name] = step.run([nodes[arg] if isinstance(arg, str) else arg for arg in step.args])
+            if not inputs:
+                nodes[step.name].label = step.name
+        return nodes
 
     def _lines(self) -> list[str]:
         lines = [f"{name} = Value({x!r})" for name, x in zip(self._inputs, self.at)]

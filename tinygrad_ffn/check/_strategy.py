@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from tinygrad_ffn import engine
 from tinygrad_ffn.engine import Op
 from tinygrad_ffn.network import _size
 
+from ._curve import TABLE
 from ._growth import PICKS, Choice, grow, spare_operands
 from ._program import Program
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
-
-TABLE = {row.name: row for row in vars(engine).values() if isinstance(row, Op)}
 
 
 def programs(operations: Iterable[Op | str] | None = None, max_operations: int = 12) -> SearchStrategy[Program]:

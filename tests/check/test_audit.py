@@ -1,0 +1,193 @@
+import importlib.util
+import os
+
+import micrograd.engine
+import pytest
+
+import tinygrad_ffn
+from tinygrad_ffn.check import audit
+from tinygrad_ffn.check._audit import _subject
+
+from .engines import build
+
+BY_VALUE = "\n    def __eq__(self, that):\n        return self.data == that.data\n"
+HASHED = "\n    def __hash__(self):\n        return hash(self.data)\n"
+BACKWARD = "\n    def backward(self):"
+TANH = ("(1 - t.data**2)", "(1 - self.data**2)")
+EXP = ("self.grad += e.data", "self.grad = e.data")
+BREADTH_FIRST = ("in self.ordered()", "in self.breadth_first()")
+UNSEEDED = ("self.grad = 1\n", "pass\n")
+
+# style, what the cause must say, the operation that it must name, the changes
+MISTAKES = {
+    "breadth first": ("closures", "before all of its uses", None, BREADTH_FIRST),
+    "depth first": ("closures", "before all of its uses", None, ("done.append(node)", "pass"),
+                    ("seen.add(node)", "seen.add(node); done.insert(0, node)")),
+    "one level": ("closures", "stops after the last", None, ("in self.ordered()", "in [self]")),
+    "steps never run": ("closures", "passes no gradient", None, ("node.step()", "node.step")),
+    "seed of -1": ("closures", "wrong number", None, ("self.grad = 1\n", "self.grad = -1\n")),
+    "= in exp only": ("closures", "overwritten", "a.exp()", EXP),
+    "= in * only": ("closures", "overwritten", "a * b", ("that.grad += self.data", "that.grad = self.data")),
+    "power rule": ("closures", "k * a ** (k - 1)", "a ** 2", ("** (k - 1)", "** k")),
+    "tanh of the input": ("closures", "1 - tanh(a)**2", "a.tanh()", TANH),
+    "0.001% off": ("closures", "derivative of exp", "a.exp()", ("e.data * e.grad", "1.00001 * e.data * e.grad")),
+    "rtruediv swapped": ("closures", "swapped", "2 / a", ("self**-1 * that", "self * that**-1")),
+    "rsub recurses": ("closures", "without end", "2 - a", ("-self + that", "that - self")),
+    "wrong tanh": ("closures", "forward value of tanh", "a.tanh()", ("exp(2 * self.data)", "exp(self.data)")),
+    "not attached": ("closures", "never attached", "a.relu()", ("r.step = step", "pass")),
+    "no return": ("closures", "returns None", "a.exp()", ("return e\n", "pass\n")),
+    "child forgotten": ("closures", "as children", "a * b", ("* that.data, (self, that)", "* that.data, (self,)")),
+    "self forgotten": ("closures", "as children", "a * b", ("* that.data, (self, that)", "* that.data, (that,)")),
+    "+ for *": ("closures", "derivative of exp", "a.exp()", ("e.data * e.grad", "e.data + e.grad")),
+    "mask on the gradient": ("closures", "chain rule", "a.relu()", ("(r.data > 0) *", "(r.data * r.grad > 0) *")),
+    "no chain rule in *": ("closures", "left out", "a * b", (" * product.grad", "")),
+    "no chain rule in +": ("closures", "left out", "a + b", ("1 * out.grad", "1")),
+    "equal by value": ("closures", "equal data", None, (BACKWARD, BY_VALUE + HASHED + BACKWARD)),
+    "unhashable": ("closures", "__hash__", "a + b", (BACKWARD, BY_VALUE + BACKWARD)),
+    "typing slip": ("closures", "NameError", "a.tanh()", ("* t.grad", "* out.grad")),
+    "= everywhere": ("slopes", "overwritten", "a + b", ("operand.grad +=", "operand.grad =")),
+    "-= everywhere": ("slopes", "what they share", None, ("operand.grad +=", "operand.grad -=")),
+    "no chain rule": ("slopes", "left out", "a + b", ("slope * node.grad", "slope")),
+    "sign of /": ("slopes", "wrong sign", "a / b", ("-self.data / b", "self.data / b")),
+    "epsilon": ("slopes", "epsilon", "a.log()", ("(1 / self.data,)", "(1 / (self.data + 1e-10),)")),
+    "clipped": ("slopes", "clip", "a * b", ("slope * node.grad", "max(-1e6, min(1e6, slope * node.grad))")),
+    "log of a negative base": ("slopes", "ValueError", "a ** 2", (" if self.data > 0 else 0", "")),
+    "sigmoid": ("slopes", "s * (1 - s)", "a.sigmoid()", ("s * (1 - s)", "s * (1 + s)")),
+    "in place": ("slopes", "changes the data", "a.sin()",
+                 ("return Value(math.sin(self.data),", "self.data = math.sin(self.data); return Value(self.data,")),
+    "sys.exit": ("slopes", "SystemExit", None, ("uses, stack = Counter(), [self]", "raise SystemExit(0)")),
+    "os._exit": ("slopes", "ends the Python process", "a.sin()", ("math.sin(", "__import__('os')._exit(0) + (")),
+    "no backward": ("slopes", "must offer", None, ("def backward", "def backprop")),
+    "dict of operands": ("paths", "set or a dict", "a * b", ("in self.links", "in dict(self.links).items()")),
+    "total passed on": ("paths", "more than once", None, ("slope * upstream", "slope * self.grad")),
+    "NaN": ("paths", "derivative of log", "a.log()", ("(self, 1 / self.data)", "(self, np.nan)")),
+}  # fmt: skip
+
+
+def size(fault):
+    return sum(line.startswith(("v", "y =")) for line in fault.program.splitlines())
+
+
+@pytest.mark.parametrize("style", ["closures", "slopes", "paths"])
+def test_a_correct_engine_is_sound_in_any_style(style):
+    assert audit(build(style)).faults == ()
+
+
+def test_our_engine_is_sound_with_nothing_absent_and_no_limits():
+    result = audit(tinygrad_ffn.Value)
+    assert (result.ok, result.absent, result.notes) == (True, (), ())
+
+
+def test_micrograd_is_sound_and_what_it_lacks_is_listed():
+    result = audit(micrograd.engine.Value)
+    assert result
+    assert {"a ** b", "2 ** a"} <= set(result.absent)
+    assert "a ** 2" in result.operations
+
+
+def test_common_limits_are_notes():
+    result = audit(build("closures"))
+    assert result.ok
+    for limit in ("RecursionError", "second backward()", "tanh overflows"):
+        assert any(limit in note for note in result.notes)
+
+
+def test_an_engine_in_float32_is_sound_and_is_told_so():
+    result = audit(build("paths", ("float64", "float32")))
+    assert result.ok
+    assert "float32" in result.notes[0]
+
+
+def test_an_engine_that_takes_no_bare_numbers_has_them_listed_as_absent():
+    assert {"a + 2", "2 * a"} <= set(audit(build("paths")).absent)
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_one_mistake_gives_one_small_fault_with_its_cause(mistake):
+    style, cause, operation, *changes = MISTAKES[mistake]
+    result = audit(build(style, *changes))
+    (fault,) = result.faults
+    assert not result
+    assert cause in fault.cause
+    assert operation in fault.operations if operation else fault.operations == ()
+    assert size(fault) <= 5
+
+
+def test_several_mistakes_give_a_fault_each():
+    causes = [fault.cause for fault in audit(build("closures", TANH, EXP, BREADTH_FIRST, UNSEEDED)).faults]
+    assert len(causes) == 4
+    for words in ("tanh", "overwritten", "wrong order", "own gradient to 1"):
+        assert any(words in cause for cause in causes)
+
+
+def test_a_mistake_that_only_a_combination_shows_is_found_and_shrunk():
+    shortcut = "def log(self):\n        if self.slopes == (1, -1):\n            return self.operands[0].log()"
+    (fault,) = audit(build("slopes", ("def log(self):", shortcut))).faults
+    assert "combination" in fault.cause
+    assert size(fault) == 2
+
+
+def test_the_printed_program_gives_the_printed_numbers():
+    engine = build("closures", TANH)
+    (fault,) = audit(engine).faults
+    theirs, ours = {"Value": engine}, {"Value": tinygrad_ffn.Value}
+    exec(fault.program, theirs)
+    exec(fault.program, ours)
+    assert eval(fault.quantity, theirs) == pytest.approx(fault.actual)
+    assert eval(fault.quantity, ours) == pytest.approx(fault.expected)
+
+
+def test_the_result_does_not_depend_on_the_addresses_of_nodes_in_sets():
+    engine, ballast, results = build("closures", BREADTH_FIRST), [], set()
+    for i in range(4):
+        ballast += [engine(0.0) for _ in range(2 * i + 1)]
+        results.add(str(audit(engine)))
+    assert len(results) == 1
+
+
+def test_a_backward_that_never_returns_is_a_fault(monkeypatch):
+    monkeypatch.setattr(_subject, "_RUNNING", 0.7)
+    (fault,) = audit(build("slopes", ("ready.pop()", "ready[-1]"))).faults
+    assert "backward() never returns" in fault.cause
+
+
+def test_the_class_is_left_as_it_was_and_what_it_prints_is_not_shown(capfd):
+    engine = build("paths", ("self.links = np.float64(data), None, links", "self.links = data, None, links; print(1)"))
+    before = dict(vars(engine))
+    assert audit(engine).ok
+    assert dict(vars(engine)) == before
+    assert capfd.readouterr() == ("", "")
+
+
+def test_without_fork_a_class_is_found_through_its_module_or_refused_with_advice(monkeypatch):
+    monkeypatch.delattr(os, "fork")
+    assert audit(tinygrad_ffn.Value).ok
+    with pytest.raises(ValueError, match="save it"):
+        audit(build("paths"))
+
+
+def test_what_is_no_class_is_refused():
+    with pytest.raises(TypeError, match="takes a class"):
+        audit(tinygrad_ffn.Value(1.0))
+
+
+def test_the_sample_engine_is_sound_and_its_ten_mistakes_are_explained(shared, tmp_path):
+    causes = {
+        "add_overwrites": "overwritten",
+        "mul_uses_own_data": "own data",
+        "chain_rule_dropped": "chain rule is left out",
+        "tanh_not_squared": "1 - tanh(a)**2",
+        "log_slope_zero": "1 / a",
+        "relu_leaks": "negative input",
+        "rsub_swapped": "swapped",
+        "visits_twice": "more than once",
+        "root_not_seeded": "own gradient to 1",
+        "order_not_reversed": "reversed",
+    }
+    spec = importlib.util.spec_from_file_location("faults", shared / "engines" / "faults.py")
+    spec.loader.exec_module(faults := importlib.util.module_from_spec(spec))
+    assert audit(shared / "engines" / "sound.py").ok
+    for path in faults.write(tmp_path, faults.FAULTS):
+        (fault,) = audit(f"{path}:Value").faults
+        assert causes[path.stem] in fault.cause
+        assert size(fault) <= 5
