@@ -1,0 +1,238 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tinygrad_ffn import Feedforward, Network, Op, Value, engine, softmax_loss, xor
+from tinygrad_ffn.check import assert_gradients, check_gradients, programs
+
+
+def op(name, value, derivative, factor=1.0):
+    return Op(name, value, lambda out, a: (factor * derivative(a),))
+
+
+def sigmoid(a):
+    return 1 / (1 + math.exp(-a))
+
+
+def gelu_slope(a):
+    return math.erfc(-a / 2**0.5) / 2 + a * math.exp(-a * a / 2) / math.sqrt(math.tau)
+
+
+sin = op("sin", math.sin, math.cos)
+whine = op("whine", lambda a: math.sin(1e6 * a), lambda a: 1e6 * math.cos(1e6 * a))
+absolute = op("abs", abs, lambda a: 1.0 if a >= 0 else -1.0)
+sqrt = op("sqrt", math.sqrt, lambda a: 0.5 / math.sqrt(a))
+floor = op("floor", math.floor, lambda a: 0.0)
+softplus = op("softplus", lambda a: math.log(1 + math.exp(a)), sigmoid)
+gelu = op("gelu", lambda a: a * (1 + math.erf(a / 2**0.5)) / 2, gelu_slope)
+tanh32 = op("tanh32", lambda a: float(np.tanh(np.float32(a))), lambda a: 1 - math.tanh(a) ** 2)
+sinc = op("sinc", lambda a: math.sin(a) / a, lambda a: (a * math.cos(a) - math.sin(a)) / a**2)
+
+SMOOTH = {
+    "log near 0": (lambda a: a.log(), 1e-7),
+    "log far out": (lambda a: a.log(), 1e12),
+    "beside a kink": (lambda a: a.relu(), 3e-7),
+    "beside a kink, under a large sum": (lambda a: a.relu() + 1000, 3e-7),
+    "a dead relu": (lambda a: (a.relu() + 3).log(), -3e-7),
+    "a large sum": (lambda a: a + 1e12, 1.0),
+    "a large sum taken off again": (lambda a: (a + 1e12) - 1e12, 1e-8),
+    "a tiny slope": (lambda a: a.exp(), -20.0),
+    "a steep step": (lambda a: (1e8 * a).tanh(), 1e-9),
+    "a minimum": (lambda a: a * a + 1, 0.0),
+    "a peak": (sin, math.pi / 2),
+    "terms that cancel": (lambda a: a / a, 49.0),
+    "a power of 0": (lambda a: a**0, 2.0),
+    "an ignored argument": (lambda a: 3.0, 1.0),
+    "the argument itself": (lambda a: a, 1.0),
+    "beside a branch": (lambda a: a * a if a > 1 else -a, 1 + 1e-9),
+    "a high frequency": (whine, 0.3),
+    "beside a user's kink": (lambda a: absolute(a - 1), 1 + 1e-7),
+    "beside the end of a user's domain": (sqrt, 1e-8),
+}
+
+AWKWARD = {
+    "on a kink": (lambda a: a.relu(), 0.0, "kink"),
+    "on a user's kink": (absolute, 0.0, "kink"),
+    "on a branch": (lambda a: a if a > 0 else 2 * a, 0.0, "branches"),
+    "at the end of the domain": (lambda a: a**0.5, 0.0, "domain"),
+    "on a cusp": (lambda a: (a * a) ** 0.5, 0.0, "no gradient"),
+    "a flat tail": (lambda a: a.tanh(), 25.0, "rounding"),
+    "a step that the sum swallows": (lambda a: 1e12 + 1e-6 * (1e8 * a).tanh(), 0.0, "rounding"),
+    "a slope below the last digit": (lambda a: a**a, 1e-20, "rounding"),
+    "a user's formula that loses the slope": (softplus, -60.0, "rounding"),
+}
+
+
+@pytest.mark.parametrize("case", SMOOTH)
+def test_a_right_gradient_passes_where_the_function_is_smooth(case):
+    f, x = SMOOTH[case]
+    assert check_gradients(f, [x]).verdict == "pass"
+
+
+@pytest.mark.parametrize("case", AWKWARD)
+def test_where_differences_cannot_tell_the_verdict_is_undecided_with_the_reason(case):
+    f, x, reason = AWKWARD[case]
+    report = check_gradients(f, [x])
+    assert report.verdict == "undecided"
+    assert reason in report.reason
+    assert not report
+
+
+@pytest.mark.parametrize("row", [softplus, gelu, tanh32, sinc, floor, whine], ids=lambda row: row.name)
+def test_rounding_inside_a_users_formula_is_never_taken_for_a_fault(row):
+    for x in (-36.5, -18.9, -8.2, -6.0, -6.5e-5, 2.5e-6, 1.0, 14.04, -597940.3, -7.9e8):
+        assert check_gradients(row, [x]).verdict != "fail", x
+
+
+@given(programs(), st.lists(st.floats(-8, 12), min_size=1, max_size=4), st.randoms(use_true_random=False))
+def test_a_right_gradient_never_fails_at_any_magnitude(program, exponents, rng):
+    at = [math.copysign(10 ** rng.choice(exponents), x) for x in program.at]
+    try:
+        program(*map(Value, at))
+    except engine.NumericalError:
+        at = program.at
+    assert check_gradients(program, at).verdict != "fail"
+
+
+@pytest.mark.parametrize(
+    ("value", "derivative", "x", "factor"),
+    [
+        (math.sin, math.cos, 0.7, 1.00001),
+        (math.log, lambda a: 1 / a, 1e-7, 0.99999),
+        (math.log, lambda a: 1 / a, 1e12, 0.99999),
+        (math.exp, math.exp, -20.0, -1),
+        (math.exp, math.exp, -600.0, -1),
+        (math.exp, math.exp, -20.0, 0),
+        (math.exp, math.exp, 1.0, math.nan),
+        (math.exp, math.exp, 1.0, math.inf),
+        (math.exp, lambda a: 1 / 0, 1.0, 1),
+        (lambda a: a**3, lambda a: 3 * a * a, -2e-8, 1.00001),
+        (lambda a: a + 1e12, lambda a: 1.0, 1.0, 2),
+        (lambda a: a + math.sin(a), lambda a: 1.0, 1e6, 1),
+        (lambda a: max(a, 0.0), lambda a: 1.0, -3e-7, 1),
+        (lambda a: math.exp(a) - 1, math.exp, 0.0, 0),
+        (whine.value, lambda a: 1e6 * math.cos(1e6 * a), 0.3, 1.001),
+    ],
+)
+def test_a_wrong_derivative_fails_and_its_operation_is_named(value, derivative, x, factor):
+    report = check_gradients(lambda a: 2 * op("suspect", value, derivative, factor)(a), [x])
+    assert (report.verdict, report.operations) == ("fail", ("suspect",))
+    assert "suspect" in str(report)
+
+
+def test_a_wrong_derivative_that_rounding_hides_does_not_pass():
+    wrong = op("exp", math.exp, math.exp, factor=-1)
+    report = check_gradients(lambda a: 1 + wrong(a), [-50.0])
+    assert report.verdict != "pass"
+    assert "derivative of exp" in report.reason
+
+
+def test_only_the_arguments_behind_a_wrong_operation_fail():
+    wrong = op("sin", math.sin, math.sin)
+    report = check_gradients(lambda left, right: wrong(left) * right.tanh(), [0.3, 0.4])
+    assert [(row.name, row.verdict) for row in report.rows] == [("left", "fail"), ("right", "pass")]
+    assert report.rows[0].numeric == pytest.approx(math.cos(0.3) * math.tanh(0.4), abs=report.rows[0].error)
+
+
+def test_a_graph_that_is_cut_fails():
+    report = check_gradients(lambda a: a * math.exp(a.data), [2.0])
+    assert report.verdict == "fail"
+    assert ".data" in report.reason
+
+
+def test_a_cut_that_changes_nothing_passes():
+    def loss(a, b):
+        largest = max(a.data, b.data)
+        return ((a - largest).exp() + (b - largest).exp()).log() - (a - largest)
+
+    assert check_gradients(loss, [1.0, 2.0]).verdict == "pass"
+
+
+def test_a_backward_that_breaks_the_chain_rule_is_named(monkeypatch):
+    backward = Value.backward
+    monkeypatch.setattr(Value, "backward", lambda self: [backward(self), backward(self)])
+    assert check_gradients(lambda a: a * a, [3.0]).operations == ("backward",)
+
+
+def test_a_tie_in_softmax_is_no_kink_and_its_shift_is_never_blamed(monkeypatch):
+    def loss(*scores):
+        return softmax_loss(scores, 0)
+
+    assert check_gradients(loss, [1.0, 1.0, 1.0]).verdict == "pass"
+    monkeypatch.setattr(engine.exp, "derivatives", lambda out, a: (2 * out,))
+    assert check_gradients(loss, [1.0, 2.0, 3.0]).operations == ("exp",)
+
+
+@pytest.mark.parametrize("example", xor.EXAMPLES)
+def test_the_hand_built_network_is_undecided_only_on_its_kinks(example):
+    rows = check_gradients(xor.hand_built(), at=example).rows
+    assert sum(row.verdict == "pass" for row in rows) >= 10
+    assert all(row.verdict == "pass" or (row.verdict == "undecided" and "relu" in row.reason) for row in rows)
+
+
+def test_a_model_is_left_as_it_was_found():
+    model = Feedforward(Network(2, [3]), labels="ab")
+    model.loss((1.0, 2.0), "b").backward()
+    before = [(p.data, p.grad) for p in model.parameters()]
+    whole = check_gradients(model, at=((0.5, -1.0), "a"))
+    assert whole == check_gradients(lambda: model.loss((0.5, -1.0), "a"), at=model.parameters())
+    assert (whole.verdict, [row.name for row in whole.rows]) == ("pass", [p.label for p in model.parameters()])
+    assert [(p.data, p.grad) for p in model.parameters()] == before
+
+
+def test_values_that_f_closes_over_keep_their_gradients():
+    w = Value(2.0)
+    v = w * w
+    w.grad, v.grad = 5.0, 7.0
+    assert check_gradients(lambda a: a * v + w, [1.0]).verdict == "pass"
+    assert (w.grad, v.grad) == (5.0, 7.0)
+
+
+def test_an_interrupted_check_leaves_the_data_as_it_was():
+    w = Value(2.0)
+
+    def f():
+        if w.data != 2.0:
+            raise KeyboardInterrupt
+        return w * w
+
+    with pytest.raises(KeyboardInterrupt):
+        check_gradients(f, [w])
+    assert (w.data, w.grad) == (2.0, 0.0)
+
+
+def test_assert_gradients_raises_the_report_on_a_fail_and_otherwise_returns_it():
+    assert assert_gradients(lambda a: a.relu(), [0.0]).verdict == "undecided"
+    with pytest.raises(AssertionError, match=r"(?s)backward +differences.*derivative of sin at \(0.3\)"):
+        assert_gradients(op("sin", math.sin, math.sin), [0.3])
+
+
+def test_a_long_report_shows_the_worst_rows_first():
+    wrong = op("sin", math.sin, math.sin)
+    lines = str(check_gradients(lambda *xs: sum(xs[:-1]) + wrong(xs[-1]), [0.3] * 30)).splitlines()
+    assert lines[1].startswith("at[29]")
+    assert "and 10 more, none of them worse" in lines
+
+
+@pytest.mark.parametrize(
+    ("f", "at", "error", "words"),
+    [
+        (lambda a: a, 1.0, TypeError, "must be a list"),
+        (lambda a: a, [1.0, 2.0], TypeError, "cannot take the 2"),
+        (lambda a: a, ["1"], TypeError, "each number in at"),
+        (lambda a: a, [math.nan], ValueError, "finite"),
+        (lambda a: a, [Value(1.0) * 2], ValueError, "computed from other Values"),
+        (lambda: 1.0, [], ValueError, "nothing to differentiate"),
+        (lambda a: [a, a], [1.0], TypeError, "one Value"),
+        (lambda a: a.log(), [-1.0], ValueError, "log"),
+        (lambda a, counter=iter(range(9)): a * next(counter), [1.0], ValueError, "same point"),  # noqa: B008
+        (Value(1.0), [1.0], TypeError, "function of Values"),
+        (xor.hand_built(), xor.EXAMPLES, ValueError, "one example"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(f, at, error, words):
+    with pytest.raises(error, match=words):
+        check_gradients(f, at)
