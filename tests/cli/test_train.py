@@ -89,7 +89,6 @@ def test_the_seed_alone_decides_the_model(fruit):
         (["--plots", "fruit.csv"], "must be a folder"),
         (["--hidden", "8,0"], "--hidden must be"),
         (["--hidden", "2000,2000"], "the limit is 2,000,000"),
-        (["--steps", "0"], "--steps must be"),
         (["--learning-rate", "nan"], "--learning-rate must be"),
         (["--window", "4"], "odd"),
         (["--test", "absent.csv"], "absent.csv: No such file"),

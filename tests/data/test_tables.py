@@ -68,7 +68,7 @@ FORMS = {
     "no header": as_text(ROWS),
     "title": "Fruit, weighed in 2024\n\n" + CLEAN,
     "padded title": "Fruit,,,\nYear,2024,,\n,,,\n" + CLEAN,
-    "title, no header": "Fruit\n" + as_text(ROWS),
+    "title, no header": "Fruit, 2024\n" + as_text(ROWS),
     "comments": "# a, b, c\n# d\n" + CLEAN,
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n  \n,,,\n"),
     "spaces": as_text(quoted([HEADER, *ROWS]), " , "),
@@ -161,8 +161,11 @@ def test_whatever_is_guessed_or_left_out_is_said(read, notices, content, expecte
 
 
 @pytest.mark.parametrize("header", [True, False])
-def test_a_header_is_told_from_a_row_when_all_is_text(read, header):
-    columns, examples = read([row[2:] for row in [HEADER] * header + ROWS])
+@pytest.mark.parametrize("names", [["colour", "fruit", "taste", ""], ["colour", "fruit", "sweet", ""]])
+def test_a_header_is_told_from_a_row_when_all_is_text(read, header, names):
+    columns, examples = read(
+        [names] * header + [[*row[2:], ["sweet", "sour"][i % 2], ""] for i, row in enumerate(ROWS)]
+    )
     assert (columns.header, len(examples.labels)) == (header, 60)
 
 

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
@@ -48,7 +49,7 @@ def limit_size(sizes: Sequence[int]) -> None:
 def fit(model: Feedforward, examples: Sequence[tuple[Any, Any]], steps: int, rate: float, seed: int) -> list[float]:
     """SGD at a rate that falls in a straight line from `rate` to 0. After Ctrl-C there are fewer losses than steps."""
     losses: list[float] = []
-    rates = [rate * (1 - t / steps) for t in range(steps)]
+    rates = np.linspace(rate, 0, steps, endpoint=False).tolist()
     on_tape = _choose_engine(model, examples[0], steps)
     bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
     task = bar.add_task("training", total=steps)

@@ -142,6 +142,8 @@ def report(parts: Parts, run: Run, plots: Path | None, as_json: bool) -> None:
     pairs = [_pairs(run.weights, examples) for examples in (parts.train, parts.test)]
     accuracy = [sum(y == guess for y, guess in part) / len(part) if part else None for part in pairs]
     baseline = [sum(y == majority for y, _ in part) / len(part) if part else None for part in pairs]
+    if (accuracy[0] or 0) <= (baseline[0] or 0):
+        notice("The model is no better than the majority class. Try more --steps or a lower --learning-rate.")
     if plots is not None:
         _draw(run, pairs[1] or pairs[0], "held-out" if pairs[1] else "training", plots)
     if as_json:

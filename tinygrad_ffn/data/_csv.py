@@ -1,12 +1,13 @@
-"""Finds the table in a text file: its separator, the title above it, its header and its rows."""
+"""Finds the table in a text file: its separator, then its rows."""
 
 import csv
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 
-from ._cells import NO_NUMBER, is_number, is_word
+from ._cells import is_number
+from ._header import Row, find_top, fitted
 from ._table import Table
 from ._text import Notice, read_text
 from ._words import listed, loose
@@ -15,7 +16,6 @@ MAX_LINES, MAX_COLUMNS, MAX_CELLS = 2_000_000, 20_000, 60_000_000
 LABEL_NAMES = ("label", "class", "target")
 
 _SAMPLE = 100  # rows from which the layout is judged
-_Row = list[str]
 
 
 def read_table(path: Path, notice: Notice, names: Collection[str] = (), values: Collection[str] = ()) -> Table:
@@ -30,13 +30,13 @@ def read_table(path: Path, notice: Notice, names: Collection[str] = (), values: 
         width = _width(sample)
         _limit(path, width, MAX_COLUMNS, "columns")
         _limit(path, width * (len(lines) - lines.count("")), MAX_CELLS, "cells")
-        start, has_header = _top(sample, width, {loose(name) for name in (*names, *LABEL_NAMES)}, set(values))
+        start, has_header = find_top(sample, width, {loose(name) for name in (*names, *LABEL_NAMES)}, set(values))
         rows, header = _rows(lines, separator), None
         if title := [str(number) for number, _ in islice(rows, start)]:
             text = " ".join(filter(None, sample[0]))[:60]
             notice(f"{path}: line(s) {listed(title)} were skipped as a title above the table: {text!r}.")
         if has_header:
-            header = _fitted(sample[start], sample[start + 1 :], width)
+            header = fitted(sample[start], sample[start + 1 :], width)
             _check_length(next(rows)[0], header, width)
         numbers, columns = _columns(rows, width)
     except csv.Error as error:
@@ -50,7 +50,7 @@ def read_table(path: Path, notice: Notice, names: Collection[str] = (), values: 
     return table
 
 
-def _columns(rows: Iterator[tuple[int, _Row]], width: int) -> tuple[list[int], list[str]]:
+def _columns(rows: Iterator[tuple[int, Row]], width: int) -> tuple[list[int], list[str]]:
     """The line numbers, and the packed columns. Rows are turned into columns a few at a time, while in the cache."""
     numbers, chunks = [], []
     while chunk := list(islice(rows, 64)):
@@ -61,7 +61,7 @@ def _columns(rows: Iterator[tuple[int, _Row]], width: int) -> tuple[list[int], l
     return numbers, ["\0".join(pieces) for pieces in zip(*chunks)]
 
 
-def _check_length(number: int, row: _Row, width: int) -> None:
+def _check_length(number: int, row: Row, width: int) -> None:
     if len(row) != width:
         raise csv.Error(
             f"line {number}: this row has {len(row)} cell(s), but most have {width}. "
@@ -74,7 +74,7 @@ def _limit(path: Path, count: int, limit: int, what: str) -> None:
         raise ValueError(f"{path} has more than the limit of {limit:,} {what}: use a part of it")
 
 
-def _rows(lines: Sequence[str], separator: str) -> Iterator[tuple[int, _Row]]:
+def _rows(lines: Sequence[str], separator: str) -> Iterator[tuple[int, Row]]:
     """Each row that is not blank, after the number of its first line."""
     reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
     number = 1
@@ -95,7 +95,7 @@ def _swallowed_rows(cell: str, separator: str, width: int) -> bool:
     return len(below) >= 1 + (width < 3) and min(below) >= max(1, width - 1)
 
 
-def _width(rows: Sequence[_Row]) -> int:
+def _width(rows: Sequence[Row]) -> int:
     """The length that most rows have. Long rows count for more, so that a few lines of title cannot outvote them."""
     counts = Counter(map(len, rows))
     return max(counts, key=lambda width: counts[width] * width)
@@ -112,61 +112,6 @@ def _fit(lines: Sequence[str], separator: str) -> float:
     if not rows or (width := _width(rows)) == 1:
         return 0.0
     return sum(1 + sum(map(is_number, row[:20])) / len(row[:20]) for row in rows if len(row) == width) / len(rows)
-
-
-def _top(rows: Sequence[_Row], width: int, names: set[str], values: set[str]) -> tuple[int, bool]:
-    """How many rows of title there are, and whether a header follows them."""
-    span = max(j for row in rows if len(row) == width for j, cell in enumerate(row, 1) if cell)
-
-    def is_thin(row: _Row) -> bool:
-        filled = sum(map(bool, row))
-        return filled < span / 2 or (filled == span / 2 and bool(row[0])) or (len(row) != width and row[0][:1] == "#")
-
-    def is_header(i: int) -> bool:
-        row = rows[i]
-        return _is_header([""] * (len(row) == span - 1) + row, rows[i + 1 :], names, values)
-
-    first = next((i for i, row in enumerate(rows) if len(row) == width and not is_thin(row)), 0)
-    if is_header(first):
-        return first, True
-    first = next((i for i, row in enumerate(rows[:first]) if not is_thin(row) or any(map(is_number, row))), first)
-    return first, is_header(first)
-
-
-def _is_header(row: _Row, below: Sequence[_Row], names: set[str], values: set[str]) -> bool:
-    """A header is unlike the rows below: words above numbers, and above categories none of those categories."""
-    columns = [{other[j] for other in below if j < len(other)} - NO_NUMBER for j in range(len(row))]
-    unique = {cell for cell, column in zip(row, columns) if is_word(cell) and cell not in column} - values
-    if any(loose(cell) in names for cell in unique) or len(names.intersection(map(loose, row))) == len(row) > 2:
-        return True
-    numeric = [not column or 2 * sum(map(is_number, column)) > len(column) for column in columns]
-    words = sum(cell in unique for cell, over_numbers in zip(row, numeric) if over_numbers)
-    recurring = any(is_word(cell) and cell not in unique for cell in row)
-    numbers = [cell for cell in row if is_number(cell)]
-    if not numbers:
-        return words > 0 or (not recurring and not any(numeric))
-    # pandas names its columns 0, 1, 2, ..., and people name them by year.
-    counting = all(map(str.isdecimal, numbers)) and all(int(b) == int(a) + 1 for a, b in pairwise(numbers))
-    if counting and len(numbers) > 1 and not recurring:
-        over_fractions = any(column and not any(cell.lstrip("-").isdecimal() for cell in column) for column in columns)
-        return bool(unique) or (numbers[0] == "0" and (len(numbers) > 3 or over_fractions))
-    return words >= len(numbers) and not recurring
-
-
-def _fitted(header: _Row, below: Sequence[_Row], width: int) -> _Row:
-    """The header at the length of the rows, if all that it lacks or has too much is an empty cell."""
-    if len(header) > width:
-        return header if any(header[width:]) else header[:width]
-    if not any(any(row[len(header) :]) for row in below):
-        return header + [""] * (width - len(header))
-    row_names = [row[0] for row in below]  # R writes them without a cell in the header
-    if (
-        len(header) == width - 1
-        and len(set(row_names)) == len(below)
-        and all(n.isdecimal() or is_word(n) for n in row_names)
-    ):
-        return ["", *header]
-    return header
 
 
 def _refuse_totals(table: Table) -> None:

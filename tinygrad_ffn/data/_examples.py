@@ -64,7 +64,7 @@ def read_test(source: str, reader: Columns | Speech, known: Sequence[Any], notic
     places, label = reader.locate(table), next(column for column in reader.columns if column.role == "label")
     if label not in places:
         raise ValueError(f"{source} cannot serve as a test: it lacks the label, {label.name!r}")
-    return _rows(table, reader.read(table, places), _roles.test_labels(table, places[label], known), places[label])
+    return _rows(table, reader.read(table, places), _roles.labels_like(table, places[label], known), places[label])
 
 
 def read_inputs(source: str, weights: Weights, notice: Notice) -> Iterator[tuple[dict[str, list[str]], Array]]:

@@ -144,7 +144,7 @@ def training_labels(table: Table, j: int) -> list[Any]:
     return labels
 
 
-def test_labels(table: Table, j: int, known: Sequence[Any]) -> list[Any]:
+def labels_like(table: Table, j: int, known: Sequence[Any]) -> list[Any]:
     """Each row's label, or None, in the type and spelling of the labels of training."""
     if not isinstance(known[0], str):
         return _numeric_labels(table, j)
