@@ -30,7 +30,15 @@ _BLOCKED = {"fillcolor": "#ededed", "color": _PALE}
 def digraph(picture: Picture, caption: str) -> Digraph:
     """Plain DOT with no positions, which any Graphviz can lay out and a user can go on editing."""
     graph = Digraph(
-        graph_attr={"rankdir": "LR", "ranksep": "0.2", "nodesep": "0.2", "pad": "0.15", "label": caption, **_FONT},
+        graph_attr={
+            "rankdir": "LR",
+            "ranksep": "0.2",
+            "nodesep": "0.2",
+            "pad": "0.15",
+            "margin": "0",
+            "label": caption,
+            **_FONT,
+        },
         node_attr={"shape": "box", "margin": "0.09,0.04", "width": "0.4", "height": "0.35", **_FONT},
         edge_attr={"color": _WIRE, "fontcolor": GRADIENT, "penwidth": "1.2", "arrowsize": "0.65", **_FONT},
     )
@@ -76,7 +84,7 @@ def legend(picture: Picture) -> str:
         'CELLSPACING="6"',
     )
     room = max(70, sum(len(text) + 3 for text in (*keys(picture), *signs)))  # a longer line would stretch the key
-    lines = [row([cell(line, SOFT)]) for note in notes for line in textwrap.wrap(note, room)]
+    lines = [row([cell(line, SOFT)]) for note in notes for line in _wrapped(note, room)]
     above = row(['<TD HEIGHT="8"></TD>'])
     return f"<{table([above, row([f'<TD>{key}</TD>']), *lines])}>"
 
@@ -140,6 +148,12 @@ def _stroke(edge: Edge) -> dict[str, str]:
     if edge.lit:
         return {"color": LIT, "penwidth": "3"}
     return {"color": _PALE, "fontcolor": _GREY, "style": "dashed"} if edge.blocked else {}
+
+
+def _wrapped(note: str, room: int) -> list[str]:
+    """Lines of about equal length."""
+    lines = len(textwrap.wrap(note, room))
+    return textwrap.wrap(note, min(room, len(note) // lines + 10))
 
 
 def _key(name: str, look: dict[str, str]) -> str:

@@ -9,14 +9,14 @@ from ._notation import width
 from ._picture import BLANK, Picture, without_gradient
 from ._steps import Step, staged, steps
 
-_TYPE = 18  # points: the caption is what a frame adds
+_TYPE = 16  # points: the caption is what a frame adds
 
 
 def frames(picture: Picture, format: str) -> list[bytes]:
     """All have one size and one layout, that of the finished picture."""
     sequence = steps(picture)
     picture = staged(picture, sequence)
-    room = 1.15 * _TYPE * max(max(width(_heading(step)), _terms_width(step)) for step in sequence) + 2 * _TYPE
+    room = 1.1 * _TYPE * max(max(width(_heading(step)), _terms_width(step)) for step in sequence) + 2 * _TYPE
     layout = arrange(digraph(picture, _caption(sequence[0], room)).source)
 
     shown = picture.without_values(leaving=BLANK).without_gradients(leaving=BLANK).without_derivatives(leaving="")
@@ -50,7 +50,8 @@ def _terms_width(step: Step) -> float:
 
 def _caption(step: Step, room: float) -> str:
     colour = GRADIENT if step.phase == "Backward" else INK
-    side = f'<TD WIDTH="{max(1, (room - 1.15 * _TYPE * _terms_width(step)) / 2 - _TYPE):.0f}"></TD>'  # or the terms would spread
+    spare = room - _TYPE * _terms_width(step)  # goes to the sides, or the terms would spread
+    side = f'<TD WIDTH="{0.9 * spare / 2:.0f}"></TD>'
     numbers = row([side, *(cell(text, colour, bold=True) for text, _ in step.terms), side])
     words = row([side, *(cell(f" {words} ", SOFT) for _, words in step.terms), side])
     span = f'COLSPAN="{len(step.terms) + 2}" WIDTH="{room:.0f}" HEIGHT="{2.2 * _TYPE:.0f}"'

@@ -82,7 +82,8 @@ class Grid:
 
     def _stack(self) -> None:
         skeleton = pygraphviz.AGraph(directed=True, rankdir="LR", newrank="true", splines="none", nodesep=0.18)
-        skeleton.graph_attr.update(nslimit=20, mclimit=0.5)  # bounds on dot's effort
+        # Unbounded, dot spends a minute on straightening the long wires of a large graph from `grad`.
+        skeleton.graph_attr.update(nslimit=f"{min(20, 1e7 / len(self.spots) ** 2):.3f}", mclimit=0.5)
         skeleton.node_attr.update(shape="box", label="", fixedsize="true")
         names = {spot: str(i) for i, spot in enumerate(self.spots)}
         for spot, name in names.items():

@@ -22,6 +22,11 @@ _INFIX = {
     engine.variable_power: ("**", _POWER),
 }
 _SYMMETRIC = (engine.add, engine.multiply, engine.total, engine.inner_product, shift)
+_WIDTHS = {
+    c: ems
+    for ems, characters in {0.32: " .,ijl", 0.4: "frt()", 0.84: "×−+=→", 0.9: ORDINALS, 1.0: "mwMW…"}.items()
+    for c in characters
+}
 _DEEPEST = 6  # no formula that fits a box nests deeper
 
 
@@ -49,9 +54,8 @@ def printable(text: object) -> str:
 
 
 def width(text: str) -> float:
-    """About how many ems `text` takes in DejaVu Sans. For numbers it is exact."""
-    known = {" ": 0.32, ".": 0.32, "×": 0.84, "−": 0.84, "+": 0.84, "=": 0.84, **dict.fromkeys(ORDINALS, 0.9)}
-    return sum(known.get(c, 1.0 if unicodedata.east_asian_width(c) == "W" or c in "mwMW" else 0.64) for c in text)
+    """About how many ems `text` takes in DejaVu Sans. For numbers it is close."""
+    return sum(_WIDTHS.get(c, 1.0 if unicodedata.east_asian_width(c) == "W" else 0.64) for c in text)
 
 
 def symbol(node: Value) -> str:

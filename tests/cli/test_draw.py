@@ -95,6 +95,7 @@ def test_an_expression_means_what_it_means_in_python(text, value, gradient):
         ("'x'", [], "is not allowed"),
         ("x", ["x"], "is not NAME=NUMBER"),
         ("x", ["x=nan"], "the value of x must be a finite number, not 'nan'"),
+        ("lambda*2", ["lambda=1"], "lambda is a keyword"),
         ("x", ["x=1", "x=2"], "two values"),
         ("+".join(["x"] * 202), ["x=1"], "201 operations, and the limit is 200"),
         ("x" * 2001, [], "2,001 characters, and the limit is 2,000"),

@@ -1,6 +1,7 @@
 """From the text of an expression to its graph. The text is parsed, never run."""
 
 import ast
+import keyword
 import operator
 import unicodedata
 import warnings
@@ -51,6 +52,8 @@ def _leaf(assignment: str) -> Value:
     name = unicodedata.normalize("NFKC", name.strip())  # as Python's parser does
     if not equals or not name.isidentifier():
         raise ValueError(f"{assignment!r} is not NAME=NUMBER: put the expression in quotes, and write values as x=2")
+    if keyword.iskeyword(name):
+        raise ValueError(f"{name} is a keyword of Python: choose another name")
     try:
         return Value(float(number.replace("−", "-")), name)
     except ValueError:
