@@ -31,8 +31,7 @@ def picture_of(root: Value, detail: str, values: bool, gradients: bool) -> Pictu
     trace = Trace(root)
     anatomy = Anatomy(trace)
     if detail == "auto":
-        readable = (picture for picture in _candidates(trace, anatomy) if _type_size(picture) >= _READABLE)
-        picture = next(readable, None) or layer(trace, anatomy, most=7)
+        picture = _finest_readable(trace, anatomy)
     elif detail == "scalar":
         picture = scalar(trace, anatomy)
     elif detail == "layer":
@@ -43,12 +42,23 @@ def picture_of(root: Value, detail: str, values: bool, gradients: bool) -> Pictu
     return picture if gradients else picture.without_gradients(_ROOM_TO_WRITE).without_derivatives(_ROOM_TO_WRITE)
 
 
+def _finest_readable(trace: Trace, anatomy: Anatomy) -> Picture:
+    """If none is readable, as with a very long label, fold only as far as folding helps."""
+    tried = []
+    for picture in _candidates(trace, anatomy):
+        if (size := _type_size(picture)) >= _READABLE:
+            return picture
+        tried.append((size, picture))
+    return next(picture for size, picture in tried if size >= 0.7 * max(size for size, _ in tried))
+
+
 def _candidates(trace: Trace, anatomy: Anatomy) -> Iterator[Picture]:
     if not _exceeds(trace.root, _HOPELESS, _HOPELESS):
         yield scalar(trace, anatomy)
     if _named_nodes(anatomy) <= _HOPELESS:
         yield _neuron(trace, anatomy)
     yield layer(trace, anatomy, most=24)
+    yield layer(trace, anatomy, most=7)
 
 
 def _neuron(trace: Trace, anatomy: Anatomy) -> Picture:

@@ -22,7 +22,7 @@ def page(picture: Picture) -> str:
     data = {
         "boxes": [{"leaf": box.kind not in ("inner", "result"), "blocked": box.blocked} for box in picture.boxes],
         "edges": [{"head": edge.head, "blocked": edge.blocked, "ordinal": edge.ordinal} for edge in picture.edges],
-        "steps": [{**asdict(step), "exact_gradient": repr(step.exact_gradient)} for step in sequence],
+        "steps": [asdict(step) for step in sequence],
     }
     legend = [
         f'<span class="{escape(look["style"].replace(",", " "))}" style="background: {look["fillcolor"]}; '

@@ -18,7 +18,6 @@ class Step:
     box: int | None = None  # the box whose value or gradient changes
     edge: int | None = None
     gradient: str = ""  # the box's running sum
-    exact_gradient: float = 0.0
     complete: bool = False  # is that sum its whole gradient?
 
 
@@ -41,9 +40,8 @@ def staged(picture: Picture, sequence: list[Step]) -> Picture:
 
 
 def _forward(i: int, box: Box) -> Step:
-    working = [(box.working or box.operation, BLANK), ("=", BLANK)] * bool(box.working or box.operation)
-    if box.value.startswith("rms"):
-        working = []
+    formula = box.working or box.operation
+    working = [(formula, BLANK), ("=" if box.working else "→", BLANK)] if formula else []
     return Step("Forward", f"Compute {_called(box)}", [*working, (box.value.strip() or "?", "value")], i)
 
 
@@ -51,7 +49,7 @@ def _backward(picture: Picture) -> list[Step]:
     """The order of `Value.backward`: heads from last to first, and the operands of each from first to last."""
     boxes, last = picture.boxes, len(picture.boxes) - 1
     seed = [("1", "its derivative by itself")]
-    sequence = [Step("Backward", f"Start from {_called(boxes[last])}", seed, last, None, "∂ 1", 1.0, True)]
+    sequence = [Step("Backward", f"Start from {_called(boxes[last])}", seed, last, None, "∂ 1", True)]
     edges = [(e, edge) for e, edge in enumerate(picture.edges) if boxes[edge.tail].kind != "constant"]
     waiting = Counter(edge.tail for _, edge in edges)
     sums: dict[int, float] = {}
@@ -60,7 +58,7 @@ def _backward(picture: Picture) -> list[Step]:
         waiting[edge.tail] -= 1
         complete = not waiting[edge.tail]
         if edge.derivative is None:  # between layers it is a matrix
-            total, text = tail.exact_gradient, tail.gradient if complete else BLANK
+            text = tail.gradient if complete else BLANK
             terms = [(head.gradient, "upstream gradient"), ("→", BLANK), (text.strip() or "…", "gradient here")]
         else:
             before, share = sums.get(edge.tail), head.exact_gradient * edge.derivative
@@ -78,7 +76,7 @@ def _backward(picture: Picture) -> list[Step]:
                 (adding + number(total), "running sum, complete" if complete else "running sum"),
             ]
         title = f"From {_called(head)} to {_called(tail)}{', blocked by ReLU' * edge.blocked}"
-        sequence.append(Step("Backward", title, terms, edge.tail, e, text, total, complete))
+        sequence.append(Step("Backward", title, terms, edge.tail, e, text, complete))
     return sequence
 
 

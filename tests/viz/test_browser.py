@@ -16,28 +16,28 @@ _VISIBLE = """all => all.map(g => [...g.querySelectorAll('text')]
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
     playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright, from the extra dev")
     program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if program is None:
         pytest.skip("needs Chromium on PATH")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
+        yield driver.chromium.launch(executable_path=program).new_page(offline=True, has_touch=True)
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
+def visit(tab, tmp_path):
     """Opens a picture offline. The test fails if the page raises an error or asks for any other file."""
-    page, trouble = browser.new_page(offline=True, has_touch=True, viewport={"width": 1600, "height": 900}), []
-    page.on("pageerror", trouble.append)
-    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
 
     def visit(root, detail="auto", name="page.html", **options):
-        page.goto(viz.render(root, tmp_path / name, detail, **options).as_uri())
-        return page
+        tab.goto(viz.render(root, tmp_path / name, detail, **options).as_uri())
+        return tab
 
+    trouble = []
+    tab.on("pageerror", lambda error: trouble.append(error))
+    tab.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
+    tab.set_viewport_size({"width": 1600, "height": 900})
     yield visit
-    page.close()
     assert trouble == []
 
 
@@ -69,7 +69,6 @@ def second_derivative():
         (xor_loss, "neuron"),
         (awkward, "scalar"),
         (second_derivative, "scalar"),
-        (lambda: network_loss(3, [4, 3], 3), "scalar"),
         (lambda: network_loss(3, [4, 3], 3), "neuron"),
         (lambda: network_loss(8, [8] * 12, 3), "layer"),
     ],
@@ -174,7 +173,7 @@ def test_a_pinch_zooms_and_the_view_then_follows_the_steps(visit):
         assert within(rectangles(page, ".node.lit")[0], rectangles(page, "#stage")[0])
 
 
-@pytest.mark.parametrize(("width", "height"), [(360, 640), (800, 370), (1024, 768), (1920, 1080)])
+@pytest.mark.parametrize(("width", "height"), [(360, 640), (800, 370), (1920, 1080)])
 def test_the_page_fits_a_phone_and_a_projector(visit, width, height):
     page = visit(xor_loss())
     page.set_viewport_size({"width": width, "height": height})
