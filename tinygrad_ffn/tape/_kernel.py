@@ -29,7 +29,7 @@ _LIMIT = 1e200
 # Nothing is allocated here, so arrays need no reference counts (_nrt).
 _OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _jit: Any = numba.njit
-_unsigned: Callable[[int], int] = numba.uint64
+_unsigned: Any = numba.uint64
 _inner: Callable[[_F], _F] = _jit(no_cpython_wrapper=True, **_OPTIONS)  # only compiled code may call such a function
 
 
@@ -240,7 +240,7 @@ def _multiply_transposed(v: Array, g: Array, m: int, n: int, out: int, a: int, b
 
 
 @_inner
-def _rows(m: int) -> int:
+def _rows(m: int) -> Any:
     """Rows of zeros fill a layer up to a multiple of four."""
     return _unsigned((m + 3) // 4 * 4)
 

@@ -10,7 +10,7 @@ from typing import Any
 from ..engine import Value
 from ._compile import Tape
 
-_set_class = vars(object)["__class__"].__set__
+_set_class = vars(object)["__class__"].__set__  # gets past the tripwire
 
 
 class Loan:
@@ -28,7 +28,7 @@ class Loan:
             self._tape.values[self._tape.parameters] = [p.data for p in self._parameters]
             self._away = True
             for p, cls in zip(self._parameters, self._classes):
-                _set_class(p, self._tripwires[cls])
+                p.__class__ = self._tripwires[cls]
         return True
 
     def give_back(self) -> None:
@@ -37,8 +37,8 @@ class Loan:
             if self._away:
                 numbers = self._tape.values[self._tape.parameters].tolist()
                 for p, cls, number in zip(self._parameters, self._classes, numbers):
-                    object.__setattr__(p, "data", number)
                     _set_class(p, cls)
+                    p.data = number
                 self._away = False
 
     def _tripwire(self, cls: type[Value]) -> type[Value]:

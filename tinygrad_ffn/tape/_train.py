@@ -94,7 +94,7 @@ def _draws(seed: int | None, steps: int, count: int) -> NDArray[np.intp]:
     """The examples that `sgd` draws. NumPy has the same Mersenne Twister, and makes its floats in the same way."""
     *key, position = _stream("sgd", seed).getstate()[1]
     rng = np.random.RandomState()
-    rng.set_state(("MT19937", np.array(key, np.uint32), position))
+    rng.set_state(("MT19937", np.array(key, np.uint32), position, 0, 0.0))
     return (rng.random_sample(steps) * count).astype(np.intp)
 
 
