@@ -23,6 +23,7 @@ MISTAKES = {
     "breadth first": ("closures", "before all of its uses", None, BREADTH_FIRST),
     "depth first": ("closures", "before all of its uses", None, ("done.append(node)", "pass"),
                     ("seen.add(node)", "seen.add(node); done.insert(0, node)")),
+    "ordered by id": ("closures", "wrong order", None, ("done[::-1]", "sorted(done, key=id)")),
     "one level": ("closures", "stops after the last", None, ("in self.ordered()", "in [self]")),
     "steps never run": ("closures", "passes no gradient", None, ("node.step()", "node.step")),
     "seed of -1": ("closures", "wrong number", None, ("self.grad = 1\n", "self.grad = -1\n")),
@@ -45,6 +46,9 @@ MISTAKES = {
     "equal by value": ("closures", "equal data", None, (BACKWARD, BY_VALUE + HASHED + BACKWARD)),
     "unhashable": ("closures", "__hash__", "a + b", (BACKWARD, BY_VALUE + BACKWARD)),
     "typing slip": ("closures", "NameError", "a.tanh()", ("* t.grad", "* out.grad")),
+    "grad starts at 1": ("closures", "not 0", None, ("= data, 0", "= data, 1")),
+    "number not wrapped": ("slopes", "bare number", "a - 2",
+                           ("b = lift(b)\n        return Value(self.data -", "return Value(self.data -")),
     "= everywhere": ("slopes", "overwritten", "a + b", ("operand.grad +=", "operand.grad =")),
     "-= everywhere": ("slopes", "what they share", None, ("operand.grad +=", "operand.grad -=")),
     "no chain rule": ("slopes", "left out", "a + b", ("slope * node.grad", "slope")),
@@ -118,6 +122,14 @@ def test_several_mistakes_give_a_fault_each():
     assert len(causes) == 4
     for words in ("tanh", "overwritten", "wrong order", "own gradient to 1"):
         assert any(words in cause for cause in causes)
+
+
+def test_a_mistake_in_a_helper_is_one_fault_that_names_it():
+    helper = "def unary(data, operands, slopes):\n    return Value(data, operands, (slopes[0] + 1,))\ndef lift"
+    changes = [(f"return Value({start}", f"return unary({start}") for start in ("math.", "s,")]
+    (fault,) = audit(build("slopes", *changes, ("def lift", helper))).faults
+    assert "unary()" in fault.cause
+    assert fault.operations == ("a.log()", "a.sigmoid()", "a.sin()")
 
 
 def test_a_mistake_that_only_a_combination_shows_is_found_and_shrunk():

@@ -14,7 +14,7 @@ def op(name, value, derivative, factor=1.0):
 
 
 def sigmoid(a):
-    return 1 / (1 + math.exp(-a))
+    return 1 / (1 + math.exp(-a)) if a > 0 else math.exp(a) / (1 + math.exp(a))
 
 
 def gelu_slope(a):
@@ -121,6 +121,10 @@ def test_a_wrong_derivative_fails_and_its_operation_is_named(value, derivative, 
     report = check_gradients(lambda a: 2 * op("suspect", value, derivative, factor)(a), [x])
     assert (report.verdict, report.operations) == ("fail", ("suspect",))
     assert "suspect" in str(report)
+
+
+def test_a_row_that_overflows_in_one_input_is_not_blamed_for_another():
+    assert check_gradients(lambda a, b: a**b, [2e-30, -10.16]).verdict == "undecided"
 
 
 def test_a_wrong_derivative_that_rounding_hides_does_not_pass():

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tinygrad_ffn.engine import NumericalError, Op, Value, _topological_order
+from tinygrad_ffn.engine import NumericalError, Op, Value, _Constant, _topological_order
 from tinygrad_ffn.model import shift
 
 from ._curve import Curve, along, value_or_nan
@@ -44,9 +44,7 @@ class Chain:
         for node in _topological_order(root):
             if not reached.isdisjoint(node.inputs):
                 reached.add(node)
-                for i, claimed in enumerate(_claims(node)):
-                    if node.inputs[i] in reached:
-                        self._edges.append(_Edge(node, i, claimed, _true_slope(node, i, claimed)))
+                self._edges += _edges(node, reached)
         self._refuted = [edge for edge in self._edges if edge.slope is not edge.claimed]
         self.gradient, self.terms, self._claimed = (defaultdict(float, {root: 1.0}) for _ in range(3))
         for edge in reversed(self._edges):
@@ -101,11 +99,16 @@ class Chain:
         return sum(slopes) / max(len(slopes), 1)
 
 
-def _claims(node: Value) -> list[float]:
+def _edges(node: Value, reached: set[Value]) -> list[_Edge]:
+    wanted = [i for i, source in enumerate(node.inputs) if source in reached]
     try:
-        return [float(d) if not isinstance(d, complex) else math.nan for d in node._local_derivatives()]
-    except NumericalError:
-        return [math.nan] * len(node.inputs)
+        claims = [math.nan if isinstance(d, complex) else float(d) for d in node._local_derivatives()]
+    except NumericalError:  # a row raises for all its inputs at once, and rightly so if any has no finite slope
+        claims = [math.nan] * len(node.inputs)
+        variables = [i for i, source in enumerate(node.inputs) if not isinstance(source, _Constant)]
+        if any(math.isnan(_true_slope(node, i, math.nan)) for i in variables):
+            return [_Edge(node, i, math.nan, math.nan) for i in wanted]
+    return [_Edge(node, i, claims[i], _true_slope(node, i, claims[i])) for i in wanted]
 
 
 def _true_slope(node: Value, i: int, claimed: float) -> float:

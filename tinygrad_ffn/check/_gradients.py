@@ -131,7 +131,10 @@ def _problem(f: Any, at: Iterable[Any]) -> tuple[Callable[[], Value], list[Value
 
 def _argument_names(f: _Function, at: Sequence[Any]) -> list[str] | None:
     """The names that f gives to the numbers in `at`, or None if it takes no arguments and reads the Values itself."""
-    signature = inspect.signature(f)
+    try:
+        signature = inspect.signature(f)
+    except ValueError:  # a built-in such as max does not tell
+        return []
     parameters = signature.parameters.values()
     if all(isinstance(x, Value) for x in at) and all(p.default is not p.empty for p in parameters):
         return None

@@ -1,5 +1,7 @@
 """From the numbers of a failed trial to its likely cause, in a learner's words."""
 
+import re
+
 from tinygrad_ffn import engine
 
 from .._curve import value_or_nan
@@ -10,6 +12,7 @@ from ._trial import Bench, Trial
 INTERFACE = "the class must offer Value(number), which keeps the number in .data, and also .grad and .backward()."
 NOT_SEEDED = "backward() does not start by setting the result's own gradient to 1, so everything is multiplied by 0."
 BADLY_SEEDED = "backward() starts from the wrong number: the result's own gradient must be 1."
+STARTS_FULL = "a new Value starts with a gradient that is not 0, and backward() adds to that."
 NOTHING_ARRIVES = "backward() passes no gradient to any operand: it must run the backward step of every node."
 ALL_WRONG = (
     "every operation gets a wrong gradient, so look at what they share in backward(): each operand must have "
@@ -57,12 +60,16 @@ def of_error(trial: Trial) -> str:
         return f"{where} calls itself without end."
     if "unhashable" in error:
         return "the nodes cannot go into a set: a class that defines __eq__ loses its __hash__. Remove __eq__."
+    if re.match(r"AttributeError: '(int|float)' object has no attribute", error):
+        return "a bare number is used as if it were a Value. Wrap it in one first."
     if error.startswith("AttributeError: 'NoneType' object has no attribute 'data'"):
         return "the operation returns None: it must return the new Value."
     return f"{where} stops: {error}" if error else ""
 
 
 def of_value(bench: Bench, form: Form, trial: Trial) -> str:
+    if trial.outcome.error:
+        return of_error(trial)
     if "y.data" not in trial.wrong:
         return "the operation changes the data of its operand. It must leave that alone and return a new Value."
     operands = trial.program()._operands
@@ -97,6 +104,10 @@ def of_chain_rule(bench: Bench, trial: Trial, alone: Trial) -> str:
         "the chain rule is misapplied: this is right as the last operation, where out.grad is 1, but not before "
         "another. Each operand must receive local derivative * out.grad, whatever its sign."
     )
+
+
+def of_helper(name: str) -> str:
+    return f"every operation that uses {name} goes wrong, so the mistake is likely to be there."
 
 
 def of_order(trial: Trial) -> str:

@@ -1,6 +1,7 @@
 """Limits that a learner's engine commonly has. They are worth knowing, and are no faults."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from ._forms import SATURATING, Form
 from ._trial import Bench
@@ -9,10 +10,7 @@ _DEPTH = 2000
 
 
 def limits(bench: Bench, forms: Sequence[Form]) -> Iterator[str]:
-    def ask(script: str, question: str = "a.grad") -> float | str:
-        outcome = bench.subject.run(script, [question], every_order=False)[0]
-        return outcome.answers.get(question, outcome.error)
-
+    ask = partial(bench.subject.ask, question="a.grad")
     texts = [form.text for form in forms]
     if sign := "+" if "a + b" in texts else "*" if "a * b" in texts else "":
         chain = f"a = y = Value(1.0)\nfor _ in range({{}}):\n    y = y {sign} Value(1.0)\n{bench.backward}"

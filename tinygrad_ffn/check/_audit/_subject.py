@@ -28,7 +28,7 @@ NO_RETURN = "it does not return"
 class Outcome:
     answers: dict[str, float | str] = field(default_factory=dict)
     error: str = ""
-    calls: frozenset[str] = frozenset()  # the engine's methods that ran
+    calls: frozenset[str] = frozenset()  # the operations that ran, such as "__add__", and any function: "wrap()"
 
 
 class OutOfPatience(Exception):
@@ -54,6 +54,11 @@ class Subject:
         self._hangs += reply == NO_RETURN
         self.close()
         return [Outcome(error=reply)]
+
+    def ask(self, script: str, question: str) -> float | str:
+        """One number after one run, or what happened in its place."""
+        outcome = self.run(script, [question], every_order=False)[0]
+        return outcome.answers.get(question, outcome.error)
 
     def close(self) -> None:
         if self._child:

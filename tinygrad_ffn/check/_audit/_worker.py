@@ -3,6 +3,7 @@
 This file is also run as a script, so it imports the standard library only.
 """
 
+import builtins
 import contextlib
 import importlib.machinery
 import importlib.util
@@ -14,9 +15,12 @@ import sys
 import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import FrameType
 from typing import IO, Any
 
-_ORDERS = 6  # how many orders of its sets an engine is tried with
+_ORDERS = 4  # how many orders of its sets an engine is tried with
+_OURS = (__file__, "<audit>", "<frozen")  # where the frames that are not the engine's come from
+_real_id = id
 GUARD = 'Code that should not run on import belongs under `if __name__ == "__main__":`'
 
 
@@ -32,25 +36,25 @@ def serve(engine: Any, requests: IO[bytes], replies: IO[bytes]) -> None:
         os.dup2(silence, descriptor)
     sys.stdin = sys.stdout = sys.stderr = open(silence, "r+", encoding="utf-8")  # noqa: SIM115
     os.environ["MPLBACKEND"] = "agg"  # so that a demo's plt.show() does not wait
-    watched, search_path = pickle.load(requests)
+    methods, search_path = pickle.load(requests)
     try:
         engine, remark = _load(search_path, *engine) if isinstance(engine, tuple) else (engine, "")
     except BaseException as error:
         return send((False, str(error) if isinstance(error, _NotFound) else _describe(error)))
     send((True, remark))
-    runner = _Runner(engine, watched)
+    runner = _Runner(engine, methods)
     with contextlib.suppress(EOFError):
         while True:
             send(runner.run(*pickle.load(requests)))
 
 
 class _Runner:
-    """Runs scripts on the engine. It notes which methods they call, and decides the order of the engine's sets."""
+    """Runs scripts on the engine. It notes which functions they call, and decides the order of the engine's sets."""
 
-    def __init__(self, engine: Any, watched: Sequence[str]) -> None:
-        self._engine, self._watched, self._prepared = engine, watched, False
+    def __init__(self, engine: Any, methods: Sequence[str]) -> None:
+        self._engine, self._methods, self._prepared = engine, methods, False
         self._calls: set[str] = set()
-        self._hashes: dict[int, tuple[int, object]] = {}  # holding the node keeps its id from being used again
+        self._addresses: dict[int, tuple[int, object]] = {}  # holding the node keeps its id from being reused
         self._rng = random.Random(0)
 
     def run(self, script: str, questions: Sequence[str], every_order: bool) -> list[dict[str, Any]]:
@@ -58,42 +62,53 @@ class _Runner:
         for order in range(_ORDERS if every_order else 1):
             self._rng.seed(order)
             self._calls.clear()
-            hashed = len(self._hashes)
+            known, names = len(self._addresses), {"Value": self._engine}
             try:
                 if not self._prepared:
                     self._prepare()
-                names = {"Value": self._engine}
-                exec(code, names)
+                sys.setprofile(None if "backward" in script else self._note_helper)
+                try:
+                    exec(code, names)
+                finally:
+                    sys.setprofile(None)
                 outcome: dict[str, Any] = {"answers": dict(zip(questions, map(_plain, questions, names["answers"])))}
             except BaseException as error:  # sys.exit too
                 outcome = {"error": _describe(error)}
             outcomes.append({**outcome, "calls": frozenset(self._calls)})
-            if len(self._hashes) == hashed:
+            if len(self._addresses) == known:
                 break
         return outcomes
 
     def _prepare(self) -> None:
         node, self._prepared = self._engine(1.0), True
         cls: Any = type(node)
-        methods = {name: getattr(cls, name) for name in self._watched if callable(getattr(cls, name, None))}
+        methods = {name: getattr(cls, name) for name in self._methods if callable(getattr(cls, name, None))}
         with contextlib.suppress(TypeError, AttributeError):  # a compiled class cannot be changed, and need not be
             for name, method in methods.items():
                 setattr(cls, name, self._noting(method, {n for n, other in methods.items() if other is method}))
-            # A set of nodes is ordered by their addresses, which change from run to run. These numbers do not.
-            if hash(node) in (object.__hash__(node), hash(id(node))):
-                cls.__hash__ = lambda node: self._hash(node)
+            if cls.__hash__ is object.__hash__:
+                cls.__hash__ = lambda node: self._address(node)
+        vars(builtins)["id"] = lambda thing: self._address(thing) if isinstance(thing, cls) else _real_id(thing)
 
     def _noting(self, method: Callable[..., Any], names: set[str]) -> Callable[..., Any]:
+        """A method is known by the names that the class gives it, which need not be those of its code."""
+
         def noted(*args: Any, **keywords: Any) -> Any:
             self._calls |= names
             return method(*args, **keywords)
 
         return noted
 
-    def _hash(self, node: object) -> int:
-        if id(node) not in self._hashes:
-            self._hashes[id(node)] = self._rng.getrandbits(32) + (len(self._hashes) << 32), node
-        return self._hashes[id(node)][0]
+    def _note_helper(self, frame: FrameType, event: str, _: object) -> None:
+        if event == "call" and not frame.f_code.co_filename.startswith(_OURS):
+            self._calls.add(f"{frame.f_code.co_name}()")
+
+    def _address(self, node: object) -> int:
+        """Real addresses, and so the order of a set of nodes, change from run to run. These do not."""
+        if (key := _real_id(node)) not in self._addresses:
+            unique = len(self._addresses) << 8
+            self._addresses[key] = (self._rng.getrandbits(16) << 40) + unique + self._rng.getrandbits(8), node
+        return self._addresses[key][0]
 
 
 def _plain(question: str, answer: Any) -> float | str:
@@ -107,8 +122,7 @@ def _plain(question: str, answer: Any) -> float | str:
 
 
 def _describe(error: BaseException) -> str:
-    frames = traceback.extract_tb(error.__traceback__)
-    frames[:] = [frame for frame in frames if frame.filename != __file__ and not frame.filename.startswith("<")]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_OURS)]
     message = "too deep" if isinstance(error, RecursionError) else re.sub(r" at 0x\w+", "", str(error))[:200]
     where = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {message}".removesuffix(": ") + where * (not isinstance(error, RecursionError))
