@@ -51,12 +51,13 @@ class Network:
     def __init__(
         self, inputs: int, hidden: Sequence[int], transfer: str | Transfer = "tanh", seed: int | None = 0
     ) -> None:
-        sizes = _layer_sizes(inputs, hidden)
+        if not hasattr(hidden, "__len__"):
+            raise TypeError(f"hidden must be a list of layer sizes, such as [4] or [], not {hidden!r}")
+        sizes = [_size(inputs, "the number of inputs"), *(_size(m, "the size of a hidden layer") for m in hidden)]
         g, rng = _transfer_function(transfer), _stream("network", seed)
         self.inputs, self.size = sizes[0], sizes[-1]  # the lengths of x and of φ(x)
-        self.layers = [
-            Layer(sizes[i - 1], sizes[i], g, rng, name=_sup(i) if len(hidden) > 1 else "") for i in range(1, len(sizes))
-        ]
+        names = [f"({i})".translate(_SUPERSCRIPTS) if len(hidden) > 1 else "" for i in range(1, len(sizes))]
+        self.layers = [Layer(d, m, g, rng, name) for d, m, name in zip(sizes, sizes[1:], names)]
 
     def __call__(self, x: Sequence[Value | float]) -> list[Value]:
         """φ(x; θ): the output of each layer is the input of the next."""
@@ -91,15 +92,12 @@ def _stream(purpose: str, seed: int | None) -> Random:
 
 # The rest is labels, checks and error messages.
 
-_SUBSCRIPTS, _SUPERSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"), str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_SUPERSCRIPTS = str.maketrans("(0123456789)", "⁽⁰¹²³⁴⁵⁶⁷⁸⁹⁾")
 
 
 def _sub(k: int) -> str:
     return str(k).translate(_SUBSCRIPTS)
-
-
-def _sup(k: int) -> str:
-    return f"⁽{str(k).translate(_SUPERSCRIPTS)}⁾"
 
 
 def _named(label: str, node: Value | float) -> Value:
@@ -112,12 +110,6 @@ def _size(n: int, what: str) -> int:
     if not isinstance(n, Integral) or n < 1:
         raise ValueError(f"{what} must be a whole number of at least 1, not {n!r}")
     return int(n)
-
-
-def _layer_sizes(inputs: int, hidden: Sequence[int]) -> list[int]:
-    if not hasattr(hidden, "__len__"):
-        raise TypeError(f"hidden must be a list of layer sizes, such as [4] or [], not {hidden!r}")
-    return [_size(inputs, "the number of inputs"), *(_size(m, "the size of a hidden layer") for m in hidden)]
 
 
 def _transfer_function(transfer: str | Transfer) -> Transfer:

@@ -36,27 +36,28 @@ def sgd(
     _zero_gradients(parameters)
     for t, eta in enumerate(rates, 1):
         x, y = examples[int(rng.random() * len(examples))]
-        try:
-            loss = model.loss(x, y)  # 1. forward
-            loss.backward()  # 2. backward: every gradient is known before any parameter moves
-            _move(parameters, eta)  # 3. update
-        except NumericalError as error:
-            raise _diverged(t, eta, error) from error
-        finally:
-            _zero_gradients(parameters)  # 4. backward adds to a leaf's gradient, so the next step must find 0
-        losses.append(loss.data)
+        losses.append(_update(model, parameters, x, y, eta, t))
         if on_step is not None:
-            on_step(t, loss.data)
+            on_step(t, losses[-1])
     return losses
 
 
-def _move(parameters: Sequence[Value], eta: float) -> None:
-    """p ← p − η × ∂L/∂p, for all of the parameters or for none."""
-    moved = [p.data - eta * p.grad for p in parameters]
-    if not all(map(math.isfinite, moved)):
-        raise NumericalError("a parameter would overflow")
+def _update(model: _Trainable, parameters: Sequence[Value], x: Any, y: Any, eta: float, t: int) -> float:
+    """One step. It moves all of the parameters or, if a number overflows, none."""
+    try:
+        loss = model.loss(x, y)  # 1. Forward: build the graph.
+        loss.backward()  # 2. Backward: every gradient is known before any parameter moves.
+        moved = [p.data - eta * p.grad for p in parameters]  # 3. Step against the gradient.
+        if not all(map(math.isfinite, moved)):
+            raise NumericalError("a parameter would overflow")
+    except NumericalError as error:
+        advice = f"Try a learning rate smaller than {eta:g}. The parameters keep their last finite values."
+        raise NumericalError(f"training diverged at step {t}: {error}. {advice}") from error
+    finally:
+        _zero_gradients(parameters)  # 4. Backward adds to a leaf's gradient, so the next step must find 0 there.
     for p, data in zip(parameters, moved):
         p.data = data
+    return loss.data
 
 
 def _zero_gradients(parameters: Sequence[Value]) -> None:
@@ -97,10 +98,3 @@ def _checked(examples: Sequence[tuple[Any, Any]], model: _Trainable) -> list[tup
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"examples[{i}] is not a pair (x, y) that the model can use: {error}") from error
     return examples
-
-
-def _diverged(t: int, eta: float, cause: object) -> NumericalError:
-    return NumericalError(
-        f"training diverged at step {t}: {cause}. Try a learning rate smaller than {eta:g}. "
-        "The parameters keep their last finite values."
-    )

@@ -5,16 +5,8 @@ from io import BytesIO
 import matplotlib.figure
 from matplotlib.axes import Axes
 
-COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-    "#444444",
-    "#b8ad1e",
-)  # after Okabe and Ito
+# After Okabe and Ito.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444", "#b8ad1e")
 MARKERS = "os^DvPX*<>h"
 
 

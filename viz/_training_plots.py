@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
+
+from ._figure import Figure
 
 _MOST_NAMED, _MOST_COUNTED, _MOST_IMAGES = 60, 20, 256
 

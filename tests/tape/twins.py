@@ -45,7 +45,7 @@ def close(expected):
 
 def without_plain_steps():
     """The plain engine takes a step that the kernel gives up on, which could hide a kernel that is wrong."""
-    return mock.patch.object(_train, "_move", side_effect=AssertionError("the plain engine took a step"))
+    return mock.patch.object(_train, "_update", side_effect=AssertionError("the plain engine took a step"))
 
 
 def assert_same_training(make, examples, steps=200, **options):

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import NumericalError, Value
+from ..engine import NumericalError
 from ..network import _size, _stream
-from ..training import LearningRate, _checked, _diverged, _move, _rates, _zero_gradients
+from ..training import LearningRate, _checked, _rates, _update, _zero_gradients
 from . import _kernel as kernel
 from ._compile import compile_graph
 from ._loan import Loan
@@ -37,16 +37,8 @@ def batches(
     _zero_gradients(tracer.parameters)
 
     def plain_step(t: int) -> float:
-        eta = float(rates[t])
-        try:
-            loss: Value = model.loss(*examples[draws[t]])
-            loss.backward()
-            _move(tracer.parameters, eta)
-        except NumericalError as error:
-            raise _diverged(t + 1, eta, error) from error
-        finally:
-            _zero_gradients(tracer.parameters)
-        return loss.data
+        x, y = examples[draws[t]]
+        return _update(model, tracer.parameters, x, y, float(rates[t]), t + 1)
 
     try:
         graph, inputs = tracer.trace(xs, lambda count: _checked(examples[:count], model))
