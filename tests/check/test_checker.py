@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tinygrad_ffn import Feedforward, Network, Op, Value, engine, softmax_loss, xor
+from tinygrad_ffn import Feedforward, Network, Op, Value, dot, engine, softmax_loss, xor
 from tinygrad_ffn.check import assert_gradients, check_gradients, programs
 
 
@@ -39,6 +39,8 @@ SMOOTH = {
     "a dead relu": (lambda a: (a.relu() + 3).log(), -3e-7),
     "a large sum": (lambda a: a + 1e12, 1.0),
     "a large sum taken off again": (lambda a: (a + 1e12) - 1e12, 1e-8),
+    "terms of a dot that cancel": (lambda a: dot([1e12, a, -1e12], [1.0, 1e-8, 1.0]), 1.0),
+    "large scores": (lambda a: softmax_loss([a, 1e8 + 1], 0), 1e8),
     "a tiny slope": (lambda a: a.exp(), -20.0),
     "a steep step": (lambda a: (1e8 * a).tanh(), 1e-9),
     "a minimum": (lambda a: a * a + 1, 0.0),
@@ -56,6 +58,7 @@ SMOOTH = {
 AWKWARD = {
     "on a kink": (lambda a: a.relu(), 0.0, "kink"),
     "on a user's kink": (absolute, 0.0, "kink"),
+    "on a user's jump": (op("angle", lambda y: math.atan2(y, -5e-5), lambda y: -2e4), 0.0, "jump"),
     "on a branch": (lambda a: a if a > 0 else 2 * a, 0.0, "branches"),
     "at the end of the domain": (lambda a: a**0.5, 0.0, "domain"),
     "on a cusp": (lambda a: (a * a) ** 0.5, 0.0, "no gradient"),
@@ -121,6 +124,10 @@ def test_a_wrong_derivative_fails_and_its_operation_is_named(value, derivative, 
     report = check_gradients(lambda a: 2 * op("suspect", value, derivative, factor)(a), [x])
     assert (report.verdict, report.operations) == ("fail", ("suspect",))
     assert "suspect" in str(report)
+
+
+def test_floor_is_not_blamed_where_every_float_is_whole():
+    assert check_gradients(lambda a: floor(a * a), [1e12]).verdict == "undecided"
 
 
 def test_a_row_that_overflows_in_one_input_is_not_blamed_for_another():

@@ -132,13 +132,18 @@ def _excused(op: Op, node: Value, i: int, claimed: float, estimate: Estimate) ->
     claim = along(lambda *xs: op.derivatives(op.value(*xs), *xs)[i], operands, i)
     a, gap = operands[i], abs(estimate.slope - claimed)
     near, tiny = min(abs(a) or 1.0, 1.0), max(1e-9, math.ulp(a))
+    if estimate.truncation > _ROUGH * estimate.nearby + 4 * estimate.rounding:
+        return True  # the differences have not settled, as on a kink or a jump
     if estimate.allows(0.0):
-        if gap <= max(1e-12, 1e-7 * abs(node.data), 64 * math.ulp(node.data) / near):
+        largest = max(map(abs, (node.data, *operands[:i], *operands[i + 1 :])))
+        if gap <= max(1e-12, 1e-7 * abs(node.data), 64 * math.ulp(largest) / near):
             return True  # a flat tail, or the last digit, hides the slope
     elif estimate.step > near and not estimate.within(_ROUGH, terms=0.0):
         return True  # a wide step with a rough result may have missed a bend
     if claimed == 0 and node.data in (value(a - tiny), value(a + tiny)) and Grain(value, a).within(0.0):
         return True  # the stairs are meant, as in floor
+    if claimed == 0 and math.ulp(a) >= 0.25:
+        return True  # floats are too far apart here to show such stairs
     if any(gap <= 4 * abs(claim(a + k * math.ulp(a)) - claimed) for k in (-89, -34, -5, 2, 13, 55)):
         return True  # the slope changes within the narrowest step
     return gap <= 4 * Grain(claim, a).within(0.0)  # the formula for the derivative rounds too

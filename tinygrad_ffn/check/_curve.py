@@ -51,7 +51,7 @@ class Curve:
                 raise Obstacle("on the kink of a relu")
         if not twins:
             return value, 0.0 if value == self._value else math.ulp(value)
-        return value, _rounding(twins)
+        return value, _rounding(twins, self.leaf)
 
 
 def value_or_nan(value: Callable[..., float], operands: Sequence[float]) -> float:
@@ -66,7 +66,7 @@ def along(value: Callable[..., float], operands: Sequence[float], i: int) -> Cal
     return lambda a: value_or_nan(value, [*operands[:i], a, *operands[i + 1 :]])
 
 
-def _rounding(twins: Sequence[tuple[Value, Value]]) -> float:
+def _rounding(twins: Sequence[tuple[Value, Value]], leaf: Value) -> float:
     """Σ |∂f/∂node| × the node's own rounding, over the nodes that the step reaches. The others round as they did."""
     own: dict[Value, float] = {}
     blur: dict[Value, float] = {}  # the largest error that any one path brings to a node
@@ -89,20 +89,21 @@ def _rounding(twins: Sequence[tuple[Value, Value]]) -> float:
             inside += abs(up + down) / _MAGNIFY  # an error at a kink or a peak, which the slope does not pass on
             if twin.op not in _EXACT:
                 inside += _grain(twin.op.value, twin._operands, i).within(abs(a - before))
-        if reached and (inherited or inside or node.data or twin.data):  # the 0 of a dead ReLU is exact
-            own[node] = max(_own_rounding(node), _own_rounding(twin)) + inside
+        last_place = max(_last_place(node), _last_place(twin))
+        if reached and (inherited or inside or last_place > math.ulp(0.0)):  # the 0 of a dead ReLU is exact
+            own[node] = last_place + inside
             blur[node] = max(own[node], inherited)
     influence = {twins[-1][0]: 1.0}
     for node, source, slope in reversed(edges):
         influence[source] = influence.get(source, 0.0) + slope * influence.get(node, 0.0)
-    return sum(abs(influence.get(node, 0.0)) * error for node, error in own.items())
+    return sum(abs(influence.get(node, 0.0)) * error for node, error in own.items() if node is not leaf)
 
 
-def _own_rounding(node: Value) -> float:
-    """One unit in the last place, or for a long sum, some units in the last place of its terms."""
+def _last_place(node: Value) -> float:
+    """One unit in the last place, a few for a user's formula, and for a long sum some of its terms' units."""
     if node.op in (engine.total, engine.inner_product):
         return math.ulp(node.op.value(*map(abs, node._operands))) * math.sqrt(len(node.inputs))
-    return math.ulp(node.data)
+    return math.ulp(node.data) * (1 if node.op in _EXACT else 4)
 
 
 def _response(op: Op, node: Value, i: int, nudge: float) -> float:

@@ -79,10 +79,10 @@ def _judge(name: str, curve: Curve, analytic: float, trouble: str, chain: Chain)
 
 
 def _doubt(estimate: Estimate, unexplained: bool) -> str:
+    if estimate.truncation > max(estimate.rounding, _PASS * abs(estimate.slope)):
+        return "the differences do not settle: f has a kink or a jump here, or bends too fast"
     if unexplained:
         return "the numbers differ, but no operation is wrong on its own: rounding or a kink inside f may be why"
-    if estimate.truncation > estimate.rounding:
-        return "the differences do not settle: f has a kink or a jump here, or bends too fast"
     return "rounding in f hides the derivative at every step that can be taken"
 
 

@@ -129,7 +129,7 @@ def _most_exact(estimates: Sequence[Estimate]) -> Estimate:
     """A wide step can leap over a feature and still look exact. It counts only if it agrees with all narrower ones."""
     trusted: list[Estimate] = []
     for estimate in sorted(estimates, key=lambda e: e.step):
-        if any(abs(estimate.slope - other.slope) > estimate.error + other.error for other in trusted):
+        if any(abs(estimate.slope - other.slope) > 2 * (estimate.error + other.error) for other in trusted):
             break
         trusted.append(estimate)
     return min(trusted, key=lambda e: e.error)
