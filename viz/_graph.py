@@ -6,10 +6,10 @@ from pathlib import Path
 import graphviz
 
 from tinygrad_ffn import Value
+from tinygrad_ffn._files import write_whole
 
 from ._detail import Detail, picture_of
 from ._dot import digraph, legend
-from ._files import write
 from ._frames import frames
 from ._page import page
 
@@ -39,7 +39,7 @@ def render(
     else:
         graph = draw(root, detail, values=values, gradients=gradients)
         data = graph.source.encode() if format == "dot" else graph.pipe(format=format)
-    write(path, data)
+    write_whole(path, data, make_folders=True)
     return path
 
 
@@ -53,7 +53,7 @@ def render_frames(
     digits = max(2, len(str(len(images))))
     paths = [path.with_stem(f"{path.stem}-{k:0{digits}}") for k in range(1, len(images) + 1)]
     for numbered, image in zip(paths, images):
-        write(numbered, image)
+        write_whole(numbered, image, make_folders=True)
     return paths
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import graphviz
 import pygraphviz
 
-from ._files import write
+from tinygrad_ffn._files import write_whole
+
 from ._fonts import load_fonts
 from ._grid import EM
 from ._layout import Layout, arrange
@@ -32,7 +33,7 @@ class Digraph(graphviz.Digraph):  # type: ignore[misc]
         path = Path(options["outfile"] or ".".join([source, *suffixes]))
         if options["raise_if_result_exists"] and path.exists():
             raise graphviz.FileExistsError(f"output file exists: {str(path)!r}")
-        write(path, self._pipe_lines(engine, format, iter(self), **options))
+        write_whole(path, self._pipe_lines(engine, format, iter(self), **options), make_folders=True)
         return str(path)
 
 

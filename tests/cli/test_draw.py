@@ -41,7 +41,7 @@ def test_frames_are_numbered(tmp_path):
     [
         (["x**0.5", "x=0"], "has no finite derivative"),
         (["x", "x=1", "--detail", "fine"], "detail must be"),
-        (["x", "x=1", "-o", "graph.svg/a.svg"], "graph.svg/a.svg: Not a directory"),
+        (["x", "x=1", "-o", "graph.svg/a.svg"], "graph.svg/a.svg: cannot be written: Not a directory"),
     ],
 )
 def test_bad_input_ends_with_status_2_and_loses_nothing(tmp_path, arguments, message):

@@ -100,15 +100,14 @@ def test_a_users_edits_to_the_digraph_are_drawn(edit):
 
 
 def test_a_failed_render_leaves_the_existing_file(tmp_path, monkeypatch):
-    def full_disk(path, data):
-        path.write_text("half")
+    def full_disk(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     path = tmp_path / "kept.svg"
     path.write_text("before")
     with pytest.raises(ValueError, match="detail must be"):
         viz.render(Value(1), path, "coarse")
-    monkeypatch.setattr(Path, "write_bytes", full_disk)
+    monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(OSError, match=r"No space.*kept\.svg"):
         viz.render(Value(1), path)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("kept.svg", "before")]

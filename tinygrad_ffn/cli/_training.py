@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from tinygrad_ffn import Feedforward, Network, NumericalError
+from tinygrad_ffn._files import check_writable
 from tinygrad_ffn.data import _examples, _model_file
 from tinygrad_ffn.data._columns import Columns
 from tinygrad_ffn.data._examples import Examples
@@ -51,12 +52,12 @@ def check_outputs(output: Path | None, plots: Path | None, sources: Sequence[str
             raise ValueError(f"--plots must be a folder, but {plots} is a file")
         plots.mkdir(parents=True, exist_ok=True)
         for name in _PICTURES:
-            _model_file.check_writable(plots / name)
+            check_writable(plots / name)
     if output is not None:
         is_data = any(os.path.exists(source) and output.exists() and output.samefile(source) for source in sources)
         if is_data or output.suffix.lower() in (".wav", ".lab"):
             raise ValueError(f"-o {output} would put the model in place of data. Choose a name such as model.json")
-        _model_file.check_writable(output)
+        check_writable(output)
 
 
 def read(data: str, test: str | None, label: str | None, ignore: Sequence[str], window: int | None, seed: int) -> Parts:

@@ -5,16 +5,13 @@ Every release must open every earlier version. A change to what a file means tak
 
 import json
 import os
-import secrets
-import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 
+from tinygrad_ffn._files import write_whole
 from tinygrad_ffn.model import Feedforward
 
 from ._columns import Column, Columns
@@ -52,36 +49,8 @@ def write(weights: Weights, path: Path) -> None:
         _weights(document)  # what could not be read again is not written
     except ValueError as error:
         raise ValueError(f"this model cannot be saved: {error}") from None
-    with _beside(path) as file:
-        file.write("{\n" + ",\n".join(f' "{key}": {json.dumps(value)}' for key, value in document.items()) + "\n}\n")
-        file.flush()
-        os.fsync(file.fileno())
-        file.close()
-        if path.exists():
-            shutil.copymode(path, file.name)
-        os.replace(file.name, path.resolve())
-
-
-def check_writable(path: Path) -> None:
-    with _beside(path):
-        pass
-
-
-@contextmanager
-def _beside(path: Path) -> Iterator[TextIO]:
-    """A temporary file next to `path`. Errors name `path`, which is the name that the user knows."""
-    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-        raise OSError(f"{path} cannot be written: it is {'read-only' if path.is_file() else 'not a file'}")
-    temporary = path.resolve().with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with temporary.open("x", encoding="ascii", newline="\n") as file:
-            try:
-                yield file
-            finally:
-                file.close()
-                temporary.unlink(missing_ok=True)
-    except OSError as error:
-        raise OSError(error.errno, f"cannot be written: {error.strerror}", str(path)) from None
+    lines = ",\n".join(f' "{key}": {json.dumps(value)}' for key, value in document.items())
+    write_whole(path, f"{{\n{lines}\n}}\n".encode())
 
 
 def _stored_label(y: Any) -> dict[str, Any]:
