@@ -142,7 +142,7 @@ def _excused(op: Op, node: Value, i: int, claimed: float, estimate: Estimate) ->
         return True  # a wide step with a rough result may have missed a bend
     if claimed == 0 and node.data in (value(a - tiny), value(a + tiny)) and Grain(value, a).within(0.0):
         return True  # the stairs are meant, as in floor
-    if claimed == 0 and math.ulp(a) >= 0.25:
+    if claimed == 0 and math.ulp(a) >= 0.25 and abs(node.data - a) <= 1:
         return True  # floats are too far apart here to show such stairs
     if any(gap <= 4 * abs(claim(a + k * math.ulp(a)) - claimed) for k in (-89, -34, -5, 2, 13, 55)):
         return True  # the slope changes within the narrowest step
