@@ -3,9 +3,7 @@
 A command imports what is heavy inside its function, so that `--help` answers at once.
 """
 
-import importlib
 import io
-import pkgutil
 import sys
 from typing import Annotated
 
@@ -13,15 +11,19 @@ import typer
 
 from tinygrad_ffn import __version__
 
+from ._check_command import check
+from ._demo_command import demo
+from ._draw_command import draw
+from ._predict_command import predict
 from ._terminal import fail
+from ._train_command import train
 
 __all__ = ["main"]
 
 _app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-for _module in pkgutil.iter_modules(__path__):
-    if _module.name.endswith("_command"):
-        _app.command()(getattr(importlib.import_module(f"{__name__}.{_module.name}"), _module.name.split("_")[1]))
+for _command in (demo, draw, check, train, predict):
+    _app.command()(_command)
 
 
 def _print_version(wanted: bool) -> None:

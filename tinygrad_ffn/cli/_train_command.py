@@ -39,7 +39,7 @@ def train(
         int | None, typer.Option(metavar="N", help="Frames in the window of speech, an odd number.  [default: 9]")
     ] = None,
     seed: Annotated[int, typer.Option(metavar="S", help="Seeds the held-out part, the weights and the draws.")] = 0,
-    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save the model here.")] = None,
+    output: Annotated[Path | None, typer.Option("-o", "--out", metavar="FILE", help="Save the model here.")] = None,
     plots: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw the loss, the confusion matrix and image weights here.")
     ] = None,
