@@ -77,7 +77,7 @@ def scaling(rows: int = 20_000) -> None:
         paths = {n: Path(folder, f"{n}.csv") for n in (rows, 10 * rows)}
         for n, path in paths.items():
             write_table(path, n)
-        seconds = medians(*(partial(read, path) for path in paths.values()), rounds=3)
+        seconds = medians(*(partial(read, path) for path in paths.values()), rounds=9)
         memory = [peak_bytes(path) / 1e6 for path in paths.values()]
     print("\n| rows of 22 columns | reading (s) | peak memory (MB) |\n| --- | --- | --- |")
     for n, taken, held in zip(paths, seconds, memory):

@@ -15,7 +15,7 @@ from . import _micrograd
 
 
 def medians(*jobs: Callable[[], object], rounds: int = 9) -> list[float]:
-    """Median seconds for each job. The jobs take turns, so a busy moment hits all alike. The collector stays on."""
+    """Median seconds for each job. The jobs take turns, so a busy moment hits all alike."""
     times: list[list[float]] = [[] for _ in jobs]
     for _ in range(rounds):
         for job, taken in zip(jobs, times, strict=True):
@@ -60,8 +60,8 @@ def row(work: str, ours: float, theirs: float) -> None:
 
 def main() -> None:
     print("| work | tinygrad_ffn | micrograd | ratio |\n| --- | --- | --- | --- |")
-    repeats = 2000
-    times = medians(partial(expression, Value, repeats), partial(expression, _micrograd.Value, repeats))
+    repeats = 500
+    times = medians(partial(expression, Value, repeats), partial(expression, _micrograd.Value, repeats), rounds=101)
     row("expression, forward and backward (µs)", *(t / repeats * 1e6 for t in times))
 
     rng, steps = random.Random(0), 40
@@ -69,16 +69,19 @@ def main() -> None:
     model = Feedforward(Network(64, [32], "relu"), range(10))
     mlp = _micrograd.network([64, 32, 10])
     parameters = mlp.parameters()
-    times = medians(
+    updates = (
         lambda: sgd(model, examples, steps, 0.01),
         lambda: [_micrograd.update(mlp, parameters, *rng.choice(examples), 0.01) for _ in range(steps)],
     )
-    row("one SGD update, 64-32-10 (µs)", *(t / steps * 1e6 for t in times))
+    row("one SGD update, 64-32-10 (µs)", *(t / steps * 1e6 for t in medians(*updates)))
+    gc.disable()  # micrograd's closures make cycles, so this spares it the work of ever freeing a graph
+    row("the same, with the cycle collector off (µs)", *(t / steps * 1e6 for t in medians(*updates)))
+    gc.enable()
 
     n = 100_000
     size = chain_bytes(Value, n)
     row("bytes for each node of a product chain", size / n, chain_bytes(_micrograd.Value, n) / n)
-    short, long = medians(lambda: chain(Value, n).backward(), lambda: chain(Value, 10 * n).backward(), rounds=3)
+    short, long = medians(lambda: chain(Value, n).backward(), lambda: chain(Value, 10 * n).backward(), rounds=5)
     memory = chain_bytes(Value, 10 * n) / size
     print(f"\nFrom {n:,} to {10 * n:,} nodes: {long / short:.1f}× the time, {memory:.1f}× the memory.")
 

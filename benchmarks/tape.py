@@ -79,7 +79,7 @@ def measure(shape: tuple[int, int, int], transfer: str) -> list[float]:
     gc.collect()
     gc.freeze()  # the collector need not walk through PyTorch and JAX on the others' time
     short, long, *theirs = medians(partial(train, 1), partial(train, steps), *jobs, rounds=7)
-    counts[peers.micrograd] = 2 + 1000 // shape[0] ** 2
+    counts[peers.micrograd] = 2 + 40_000 // max(shape[0], 8) ** 2  # enough for its garbage to be collected
     theirs += medians(checked(peers.micrograd, counts[peers.micrograd]), rounds=3)
     return [(long - short) / (steps - 1), *(time / count for time, count in zip(theirs, counts.values())), short]
 

@@ -22,11 +22,14 @@ class Anatomy:
         landmarks = [node for node in below if node.label] or [node for node in below if is_transfer(node)]
         self.named = dict.fromkeys([*landmarks, trace.root])  # an ordered set
         self.owner = _owners(trace, self.named)
-        self.z = {h: z for h, z in _sole_sources(trace, self.named).items() if self._feeds_only(z, h)}
+        # The two halves of a neuron, h = g(z): z combines several variables, and feeds h alone.
+        combining = {z for z in self.named if len(z.inputs) > 1 and _variables(z) > 1}
+        sole = _sole_sources(trace, self.named) if combining else {}
+        self.z = {h: z for h, z in sole.items() if z in combining and self.owner[z] is h}
 
-    def _feeds_only(self, z: Value, h: Value) -> bool:
-        """Are z and h the two halves of one neuron, h = g(z)?"""
-        return self.owner[z] is h and sum(not isinstance(source, _Constant) for source in z.inputs) > 1
+
+def _variables(node: Value) -> int:
+    return sum(not isinstance(source, _Constant) for source in node.inputs)
 
 
 def is_transfer(node: Value) -> bool:

@@ -11,7 +11,7 @@ from ._anatomy import Anatomy, is_transfer
 from ._nodes import box_of
 from ._notation import count, formula, number, printable, symbol
 from ._picture import Box, Edge, Picture
-from ._trace import Fold, Trace, local_derivatives
+from ._trace import Fold, Trace
 
 _FLAT = 0.05  # a unit whose slope is smaller than this is saturated
 
@@ -79,8 +79,8 @@ def _box(units: list[Value], trace: Trace, anatomy: Anatomy) -> Box:
         gradient = rms([trace.gradient[unit] for unit in units])
         value = f"rms {number(rms([trace.value(unit) for unit in units]))}"
         box = Box(box.kind, _title(units), value=value, gradient=f"∂ rms {number(gradient)}", exact_gradient=gradient)
-    transfers = {symbol(unit) if is_transfer(unit) else "" for unit in units}
-    operation = ", ".join(sorted(transfers - {""}))
+    one_of_each = {unit.op: unit for unit in units}.values()
+    operation = ", ".join(sorted({symbol(unit) for unit in one_of_each if is_transfer(unit)}))
     if not operation and len(units) == 1 and units[0].inputs:
         operation = formula(units[0], anatomy.named, longest=16)
     return replace(box, operation=operation, value_note=box.value_note or _idle(units, trace, anatomy))
@@ -89,7 +89,7 @@ def _box(units: list[Value], trace: Trace, anatomy: Anatomy) -> Box:
 def _idle(units: list[Value], trace: Trace, anatomy: Anatomy) -> str:
     """The share of units whose transfer function is flat at this input."""
     slopes = [
-        Fold(trace, h, anatomy.named).derivative[anatomy.z[h]] if h in anatomy.z else local_derivatives(h)[0]
+        Fold(trace, h, anatomy.named).derivative[anatomy.z[h]] if h in anatomy.z else trace.derivatives[h][0]
         for h in units
         if h in anatomy.z or is_transfer(h)
     ]

@@ -10,7 +10,7 @@ from tinygrad_ffn.model import shift
 from ._anatomy import Anatomy, is_transfer
 from ._notation import ORDINALS, applied, count, formula, number, order_matters, printable, symbol
 from ._picture import Box, Edge, Kind, Picture
-from ._trace import Fold, Trace, local_derivatives
+from ._trace import Fold, Trace
 
 _FEW = 5  # so many parameters get boxes of their own; so many for each box are listed inside it
 _STRETCHES = 5  # a long graph with no named node is cut into so many
@@ -29,7 +29,7 @@ def scalar(trace: Trace, anatomy: Anatomy) -> Picture:
         working = applied(node, [number(x) for x in node._operands]) if 0 < len(node.inputs) <= 8 else ""
         boxes.append(replace(box_of(node, trace, anatomy), operation=operation, working=working, group=group.get(node)))
         for k, source in enumerate(node.inputs):
-            derivative = None if isinstance(source, _Constant) else local_derivatives(node)[k]
+            derivative = None if isinstance(source, _Constant) else trace.derivatives[node][k]
             ordinal = ORDINALS[k] if numbered else ""
             edges.append(Edge(index[source], index[node], derivative, ordinal, trace.is_grey(node)))
     return Picture(boxes, edges, titles, hints=_hints(nodes, trace))

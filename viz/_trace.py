@@ -18,7 +18,8 @@ class Trace:
         self.position = {node: i for i, node in enumerate(self.inner)}
         self.leaves = list(dict.fromkeys([s for node in self.inner for s in node.inputs if not s.inputs])) or [root]
         self.shut = {node for node in self.inner if node.op is relu and node._operands[0] <= 0}
-        self.gradient, self.blocked = _backward(root, self.inner, self.shut)
+        self.derivatives = {node: _local_derivatives(node) for node in self.inner}
+        self.gradient, self.blocked = _backward(root, self.inner, self)
         # What the forward pass read, where `.data` has been assigned since.
         self.earlier = {s: x for node in self.inner for s, x in zip(node.inputs, node._operands) if s.data != x}
 
@@ -43,22 +44,22 @@ class Fold:
         self.inside = sorted(inside, key=trace.position.__getitem__)
         read = [s for node in self.inside for s in node.inputs if not isinstance(s, _Constant) and s not in inside]
         self.sources = list(dict.fromkeys(read))  # the stops and the variable leaves that it reads
-        self.derivative, self.blocked = _backward(head, self.inside, trace.shut)
+        self.derivative, self.blocked = _backward(head, self.inside, trace)
 
 
-def local_derivatives(node: Value) -> Sequence[float]:
+def _local_derivatives(node: Value) -> Sequence[float]:
     try:
         return node._local_derivatives()
     except NumericalError:
         return [math.nan] * len(node.inputs)
 
 
-def _backward(head: Value, order: list[Value], shut: set[Value]) -> tuple[dict[Value, float], set[Value]]:
+def _backward(head: Value, order: list[Value], trace: Trace) -> tuple[dict[Value, float], set[Value]]:
     """∂head/∂node along the paths through `order`, and the nodes all of whose paths end at a shut ReLU."""
-    gradient = {head: 1.0}
+    gradient, shut = {head: 1.0}, trace.shut
     for node in reversed(order):
         upstream = gradient[node]
-        for source, derivative in zip(node.inputs, local_derivatives(node)):
+        for source, derivative in zip(node.inputs, trace.derivatives[node]):
             if not isinstance(source, _Constant):
                 gradient[source] = gradient.get(source, 0.0) + derivative * upstream
     if shut.isdisjoint(order):
