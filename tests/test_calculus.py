@@ -53,6 +53,9 @@ def test_grad_uses_the_data_of_the_forward_pass():
     y = x**3
     x.data = 10.0
     assert derivatives(y, x, 3) == [12, 12, 6]
+    y = x.exp()
+    y.data = 0.0
+    assert derivatives(y, x, 2) == [math.exp(10)] * 2
 
 
 def test_a_missing_derivative_matters_only_on_the_way_to_x():

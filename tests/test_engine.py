@@ -84,6 +84,14 @@ def test_changing_data_after_the_forward_pass_does_not_change_the_gradient():
     assert a.grad == 5
 
 
+def test_changing_the_data_of_a_result_does_not_change_the_gradient():
+    a = Value(0)
+    y = a.exp()
+    y.data = 100.0
+    y.backward()
+    assert a.grad == 1
+
+
 def test_a_chain_of_a_million_nodes_runs_backward_and_is_freed_without_the_collector():
     gc.disable()
     try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .engine import Value, _as_value, _Constant, _one_for_each_input, _topological_order
+from .engine import Value, _as_value, _Constant, _topological_order
 
 __all__ = ["grad"]
 
@@ -23,7 +23,7 @@ def grad(y: Value, wrt: Iterable[Value]) -> tuple[Value, ...]:
     for node in reversed(order):
         if on_a_path.isdisjoint(node.inputs):
             continue
-        for source, derivative in zip(node.inputs, _local_derivatives(node)):
+        for source, derivative in zip(node.inputs, _local_derivatives(node), strict=True):
             if source in on_a_path:
                 term = gradients[node] * derivative
                 gradients[source] = gradients[source] + term if source in gradients else term
@@ -32,16 +32,16 @@ def grad(y: Value, wrt: Iterable[Value]) -> tuple[Value, ...]:
 
 def _local_derivatives(node: Value) -> list[Value]:
     assert node.op is not None
-    node._local_derivatives()  # where there is no derivative, fail with the same words as backward
+    node._local_derivatives()  # if the row fails, let it fail with the same words as in backward
     inputs = [_as_it_was(source, then) for source, then in zip(node.inputs, node._operands)]
     try:
-        derivatives = node.op.derivatives(node, *inputs)
+        derivatives = node.op.derivatives(_as_it_was(node, node._out), *inputs)
     except TypeError as error:
         raise TypeError(
             f"grad calls the derivatives of {node.op} with Values, and they failed: {error}. "
             "Write them with operators and Ops, not with functions from math."
         ) from error
-    return [_as_value(d) for d in _one_for_each_input(derivatives, node.op, len(inputs))]
+    return [_as_value(d) for d in derivatives]
 
 
 def _as_it_was(source: Value, then: float) -> Value:

@@ -60,15 +60,15 @@ inner_product = Op(
 class Value:
     """A number that remembers where it came from. A leaf has no `op` and no `inputs`."""
 
-    __slots__ = ("_operands", "data", "grad", "inputs", "label", "op")
+    __slots__ = ("_operands", "_out", "data", "grad", "inputs", "label", "op")
 
     def __init__(self, data: float, label: str = "") -> None:
-        self.data = _finite(data)
+        self.data = self._out = _finite(data)
         self.grad = 0.0  # ∂y/∂self, after y.backward()
         self.label = label
         self.op: Op | None = None
         self.inputs: tuple[Value, ...] = ()
-        self._operands: tuple[float, ...] = ()  # the inputs' data when this node was made
+        self._operands: tuple[float, ...] = ()  # `_out` and `_operands` keep the forward pass, whatever `data` becomes
 
     def backward(self) -> None:
         """Add ∂self/∂leaf to the `grad` of every leaf, and set the `grad` of every node on the way."""
@@ -88,10 +88,12 @@ class Value:
         """∂self/∂input for each input, from this node's row of the table."""
         assert self.op is not None
         try:
-            derivatives = self.op.derivatives(self.data, *self._operands)
+            derivatives = self.op.derivatives(self._out, *self._operands)
         except (ArithmeticError, ValueError) as error:
             raise _no_result("derivative", self.op, self._operands) from error
-        return _one_for_each_input(derivatives, self.op, len(self.inputs))
+        if not isinstance(derivatives, (tuple, list)) or len(derivatives) != len(self.inputs):
+            raise ValueError(f"{self.op} must return a tuple of {len(self.inputs)} derivative(s), not {derivatives!r}")
+        return derivatives
 
     # fmt: off
     def __add__(self, other: Value | float) -> Value:     return _apply(add, self, other)
@@ -183,7 +185,9 @@ class NumericalError(ArithmeticError, ValueError):
 
 
 def _finite(number: object, what: str = "a Value") -> float:
-    if not isinstance(number, (float, int, Real)):
+    if type(number) is float and math.isfinite(number):  # the usual case
+        return number
+    if not isinstance(number, (int, Real)):
         kind = NumericalError if isinstance(number, complex) else TypeError
         raise kind(f"{what} must be a real number, not {number!r} (of type {type(number).__name__})")
     try:
@@ -206,9 +210,3 @@ def _reject_gradient(source: Value, node: Value) -> None:
     source.grad = 0.0
     if node.op and not isinstance(source, _Constant):  # nobody asked for a constant's gradient
         raise _no_result("gradient", node.op, node._operands)
-
-
-def _one_for_each_input(derivatives: Sequence[Any], op: Op, count: int) -> Sequence[Any]:
-    if not isinstance(derivatives, (tuple, list)) or len(derivatives) != count:
-        raise ValueError(f"{op} must return a tuple of {count} derivative(s), one for each input, not {derivatives!r}")
-    return derivatives
