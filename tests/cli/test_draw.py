@@ -23,9 +23,9 @@ def test_the_files_ending_chooses_the_format(tmp_path, name, start):
     assert (tmp_path / name).read_bytes().startswith(start)
 
 
-def test_flags_fold_and_hide_and_an_unused_value_is_noted(tmp_path):
+def test_flags_fold_and_hide_a_leading_minus_is_no_flag_and_an_unused_value_is_noted(tmp_path):
     flags = ["--detail", "neuron", "--no-values", "--no-gradients"]
-    result = run("draw", "(-x*x + 1)", "x=3", "k=1", *flags, cwd=tmp_path)
+    result = run("draw", "-x*x + 1", "x=3", "k=1", *flags, cwd=tmp_path)
     assert result.stderr == "note: the result does not depend on k\n"
     assert read((tmp_path / "graph.svg").read_bytes()).boxes == [["x", "3"], ["(−x)·x + 1"]]
 
@@ -57,6 +57,7 @@ def test_bad_input_ends_with_status_2_and_loses_nothing(tmp_path, arguments, mes
     [
         ("x**2", 4, -4),
         ("x**-1", -0.5, -0.25),
+        ("x·x − 3×x", 10, -7),
         ("x**(4/2)", 4, -4),
         ("k = 3; x**k", -8, 12),
         ("2**x", 0.25, 0.25 * math.log(2)),
@@ -73,6 +74,17 @@ def test_an_expression_means_what_it_means_in_python(text, value, gradient):
     assert (root.data, leaves["x"].grad) == pytest.approx((value, gradient))
 
 
+def test_a_number_named_in_the_expression_is_a_variable():
+    root, _ = evaluate("w = -3; x = 2; w * x", [])
+    root.backward()
+    assert [(leaf.label, leaf.grad) for leaf in root.inputs] == [("w", 2), ("x", -3)]
+
+
+def test_names_are_drawn_as_they_were_typed():
+    root, _ = evaluate("ℓ = θ₁₂ * ϕ", ["θ₁₂=2", "ϕ=3"])
+    assert (root.data, [node.label for node in (root, *root.inputs)]) == (6, ["ℓ", "θ₁₂", "ϕ"])
+
+
 @pytest.mark.parametrize(
     ("text", "assignments", "message"),
     [
@@ -85,6 +97,7 @@ def test_an_expression_means_what_it_means_in_python(text, value, gradient):
         ("9**9**9", [], "has no finite value"),
         ("1e999", [], "must be a finite number"),
         ("2x", ["x=1"], "Write every product with *"),
+        ("x²", ["x=1", "x2=1"], "invalid character '²'"),
         ("(x", ["x=1"], "never closed"),
         ("", [], "empty"),
         ("x; x", ["x=1"], "is lost"),

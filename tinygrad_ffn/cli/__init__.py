@@ -4,6 +4,7 @@ A command imports what is heavy inside its function, so that `--help` answers at
 """
 
 import io
+import re
 import sys
 from typing import Annotated
 
@@ -45,8 +46,11 @@ def main() -> None:
     """Run the command line. Bad input, which the library reports as ValueError or OSError, ends with status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has γ
+    arguments = sys.argv[1:]
+    if len(arguments) > 1 and arguments[0] == "draw" and re.match(r"-[^-o].*[-+*/(]|-\(", arguments[1]):
+        arguments[1] = " " + arguments[1]  # -log(p) is an expression, not the flag -l
     try:
-        _app(prog_name="tinygrad-ffn")
+        _app(arguments, prog_name="tinygrad-ffn")
     except OSError as error:
         fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ValueError as error:

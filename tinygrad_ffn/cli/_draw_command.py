@@ -34,14 +34,12 @@ def draw(
     """Draw the graph of an expression, with its gradients.
 
     Example: tinygrad-ffn draw "tanh(w*x + b)" w=0.5 x=2 b=-1 -o graph.svg
-
-    An expression that starts with a minus sign goes in brackets: "(-x**2)".
     """
     root, leaves = evaluate(expression, assignments or [])
     if gradients:
         root.backward()
     used = {root, *(source for node in _topological_order(root) for source in node.inputs)}
-    if unused := [name for name, leaf in leaves.items() if leaf not in used]:
+    if unused := [leaf.label for leaf in leaves.values() if leaf not in used]:
         notice(f"note: the result does not depend on {', '.join(unused)}")
 
     import viz

@@ -3,6 +3,7 @@
 import ast
 import keyword
 import operator
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Sequence
@@ -22,6 +23,7 @@ _OPERATORS: dict[type, Callable[[Any, Any], Value]] = {
     ast.Pow: operator.pow,
 }
 _ALLOWED = "numbers, names, + - * / **, brackets, exp, log, relu and tanh"
+_AS_PYTHON = str.maketrans("−×·⋅", "-***")  # the signs that the pictures use
 
 
 def evaluate(text: str, assignments: Sequence[str]) -> tuple[Value, dict[str, Value]]:
@@ -29,7 +31,7 @@ def evaluate(text: str, assignments: Sequence[str]) -> tuple[Value, dict[str, Va
     leaves: dict[str, Value] = {}
     for assignment in assignments:
         leaf = _leaf(assignment)
-        if leaves.setdefault(leaf.label, leaf) is not leaf:
+        if leaves.setdefault(_key(leaf.label), leaf) is not leaf:
             raise ValueError(f"{leaf.label} is given two values: give it one")
     statements = _statements(text)
     _check_names(statements, leaves)
@@ -37,25 +39,38 @@ def evaluate(text: str, assignments: Sequence[str]) -> tuple[Value, dict[str, Va
         if isinstance(statement, ast.Expr):
             raise ValueError(f"the result of `{ast.unparse(statement)}` is lost: name it, as in z = ...")
 
-    names = dict(leaves)
+    names, exponents = dict(leaves), _exponents(statements)
+    as_typed = {_key(word): word for word in re.findall(r"\w+", text)}
     for statement in statements:
         node = _node(statement.value, names)
         if isinstance(statement, ast.Assign):
             name = ast.unparse(statement.targets[0])
+            if _is_number(node) and name not in exponents:
+                node = Value(node.data)  # `x = 2` makes a variable, as it does among the assignments
             names[name] = node
-            node.label = node.label or name  # `y = x` gives x a second name, and takes none away
+            node.label = node.label or as_typed.get(name, name)  # `y = x` gives x a second name, and takes none away
     return node, leaves
 
 
+def _key(name: str) -> str:
+    """Python's parser reads ℓ as l, so names are looked up in its spelling. Labels keep the user's."""
+    return unicodedata.normalize("NFKC", name)
+
+
+def _exponents(statements: list[ast.Assign | ast.Expr]) -> set[str]:
+    """The k of each x**k. If `k = 3` made it a variable, x would have to be positive."""
+    powers = [p for s in statements for p in ast.walk(s) if isinstance(p, ast.BinOp) and isinstance(p.op, ast.Pow)]
+    return {p.right.id for p in powers if isinstance(p.right, ast.Name) and not isinstance(p.left, ast.Constant)}
+
+
 def _leaf(assignment: str) -> Value:
-    name, equals, number = assignment.partition("=")
-    name = unicodedata.normalize("NFKC", name.strip())  # as Python's parser does
-    if not equals or not name.isidentifier():
+    name, equals, number = map(str.strip, assignment.partition("="))
+    if not equals or not _key(name).isidentifier():
         raise ValueError(f"{assignment!r} is not NAME=NUMBER: put the expression in quotes, and write values as x=2")
     if keyword.iskeyword(name):
         raise ValueError(f"{name} is a keyword of Python: choose another name")
     try:
-        return Value(float(number.replace("−", "-")), name)
+        return Value(float(number.translate(_AS_PYTHON)), name)
     except ValueError:
         raise ValueError(f"the value of {name} must be a finite number, not {number!r}") from None
 
@@ -63,9 +78,10 @@ def _leaf(assignment: str) -> Value:
 def _statements(text: str) -> list[ast.Assign | ast.Expr]:
     if len(text) > _MOST_CHARACTERS:
         raise ValueError(f"the expression has {len(text):,} characters, and the limit is {_MOST_CHARACTERS:,}")
+    source = re.sub(r"(?<=[^\W\d])[₀-₉]+", lambda index: _key(index[0]), text.translate(_AS_PYTHON))  # θ₁ is θ1
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse("\n".join(line.strip() for line in text.splitlines()))
+            tree = ast.parse("\n".join(line.strip() for line in source.splitlines()))
     except SyntaxError as error:
         hint = "" if "'" in error.msg else ". Write every product with *, as in 2*x"
         raise ValueError(f"cannot read {text!r}: {error.msg}{hint}") from None
