@@ -1,4 +1,5 @@
 import gzip
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -121,6 +122,9 @@ def test_a_test_file_may_have_another_form(read, saved, form, trained_on):
         ('a,y\n"1,200",p\n950,q\n', "line 2, column 'a': '1,200' could be 1.200 or 1200"),
         (with_column("price", lambda i: f"${i}.50"), "line 2, column 'price': '.0.50' is a number with a unit"),
         (CLEAN + "Total,500,,\n", "line 62, column 'weight': 'Total' marks a row of totals"),
+        ([HEADER, ["g", "cm", "", ""], *ROWS], "line 1: this row and the next both look like a header"),
+        ("Fruit, by weight, width, colour\n" + CLEAN, "line 1: this row and the next both look like a header"),
+        ([row[:2] for row in [HEADER, *ROWS[:9], ROWS[0]]], "column 'width', looks like a measurement"),
         (with_column("width", str), "more than one column named 'width'"),
         ([HEADER, *ROWS[::3]], "column 'fruit', has a single class, 'melon'"),
         ([row[:2] for row in [HEADER, *ROWS]], "column 'width', looks like a measurement"),
@@ -149,6 +153,10 @@ def test_a_faulty_table_is_refused_with_the_place_and_the_cause(read, content, m
         (FORMS["padded title"], "line(s) 1, 2 were skipped as a title"),
         (FORMS["cp1252"], "read as Windows-1252"),
         (FORMS["ID"], "column 'FruitId' was left out"),
+        (with_column("rownames", str), "column 'rownames' was left out"),
+        (with_column("X", str), "column 'X' counts the rows"),
+        (with_column("pips", lambda i: str(i % 5) if i % 15 else "few"), "line 2, column 'pips': 'few' is no number"),
+        ([HEADER, [""] * 4, *ROWS[:2], [], [""] * 4, *ROWS], "line(s) 2, 6 were skipped, having only empty cells"),
         (changed(3, 2, "Green"), "line 5, column 'colour': 'Green' is kept apart from 'green'"),
         (changed(3, 3, "NA"), "1 row(s) were left out, having no label in column 'fruit': line 5"),
         ("a;y\n1.200;p\n950;q\n", "'1.200' was read with a decimal point, not as 1200"),
@@ -180,6 +188,7 @@ def test_missing_cells_are_counted_and_stand_at_the_mean(read, notices):
 def test_a_few_numbers_and_a_common_word_are_categories(read):
     columns, _ = read(with_column("pips", lambda i: ["0", "1", "2", "3+"][i % 4]))
     assert columns.columns[0].categories == ("0", "1", "2", "3+")
+    assert read("a,b,y\n" + "3+,3+,p\n0,1,q\n1,2,p\n2,0,q\n" * 5)[0].size == 8  # line 2 is no second header
 
 
 def test_columns_are_chosen_by_name_or_by_position(read):
@@ -188,6 +197,23 @@ def test_columns_are_chosen_by_name_or_by_position(read):
         assert [column.role for column in columns.columns] == ["number", "number", "label", "ignored"]
     with pytest.raises(ValueError, match="from 1 to 4, since the file has no header"):
         read(ROWS, "fruit")
+
+
+def test_an_ignored_column_is_not_taken_as_the_label(read):
+    columns, _ = read(with_column("class", lambda i: "ab"[i % 2]), None, ["class", "fruit"])
+    assert [column.role for column in columns.columns] == ["ignored", "number", "number", "label", "ignored"]
+
+
+def test_a_single_column_keeps_its_decimal_commas(saved, notices):
+    table = _csv.read_table(Path(saved("hours\n1,5\n2,25\n")), notices.append, names=["hours", "passed"])
+    assert (table.header, table.numbers(0).tolist(), notices) == (["hours"], [1.5, 2.25], [])
+
+
+def test_a_first_row_of_new_words_is_never_lost_in_silence(read, saved, notices):
+    columns, _ = read([row[2:] for row in ROWS])
+    assert read_test(saved("Red,Pear\ngreen,melon\n"), columns, ["melon", "pear"], print).labels == ["pear", "melon"]
+    read_test(saved("blue,plum\ngreen,melon\n"), columns, ["melon", "pear"], notices.append)
+    assert "the first row was read as a header: blue, plum" in "\n".join(notices)
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,8 @@ class Columns:
             )
         found = dict(zip(fitting[0], theirs))
         inputs = listed([str(j + 1) for column, j in found.items() if column.size])
+        if table.header:  # if that was a row, this is the only sign that it is gone
+            table.notice(f"{table.source}: the first row was read as a header: {listed(table.names)}.")
         table.notice(f"{table.source}: columns were matched by position. The inputs are in the column(s) {inputs}.")
         return found
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from ._cells import is_number
+from ._cells import is_number, is_word
 from ._header import Row, find_top, fitted
 from ._table import Table
 from ._text import Notice, read_text
@@ -22,7 +22,8 @@ def read_table(path: Path, notice: Notice, names: Collection[str] = (), values: 
     """`names` are expected in a header and `values` below one. They settle whether the first row is a header."""
     lines = read_text(path, notice).rstrip("\n").split("\n", MAX_LINES)
     _limit(path, len(lines), MAX_LINES, "lines")
-    separator = max("\t;,", key=lambda separator: _fit(lines, separator))
+    names = set(map(loose, names))
+    separator = _separator(lines, names)
     try:
         sample = [row for _, row in islice(_rows(lines, separator), _SAMPLE)]
         if not sample:
@@ -30,19 +31,22 @@ def read_table(path: Path, notice: Notice, names: Collection[str] = (), values: 
         width = _width(sample)
         _limit(path, width, MAX_COLUMNS, "columns")
         _limit(path, width * (len(lines) - lines.count("")), MAX_CELLS, "cells")
-        start, has_header = find_top(sample, width, {loose(name) for name in (*names, *LABEL_NAMES)}, set(values))
-        rows, header = _rows(lines, separator), None
+        start, has_header = find_top(sample, width, names.union(LABEL_NAMES), set(map(loose, values)) - names)
+        rows, header, top = _rows(lines, separator), None, 0
         if title := [str(number) for number, _ in islice(rows, start)]:
             text = " ".join(filter(None, sample[0]))[:60]
             notice(f"{path}: line(s) {listed(title)} were skipped as a title above the table: {text!r}.")
         if has_header:
             header = fitted(sample[start], sample[start + 1 :], width)
-            _check_length(next(rows)[0], header, width)
+            _check_length(top := next(rows)[0], header, width)
+            _refuse_second_header(sample[start + 1 :], top)
         numbers, columns = _columns(rows, width)
     except csv.Error as error:
         raise ValueError(f"{path}, {error}") from None
     if not numbers:
         raise ValueError(f"{path} has a header, but no rows below it")
+    if empty := _empty_rows(lines, top or numbers[0], separator):
+        notice(f"{path}: line(s) {listed(empty)} were skipped, having only empty cells.")
     while not columns[-1].strip("\0") and not (header and header[len(columns) - 1]):  # a separator ended every line
         columns.pop()
     table = Table(str(path), header and header[: len(columns)], columns, numbers, notice, separator)
@@ -59,6 +63,12 @@ def _columns(rows: Iterator[tuple[int, Row]], width: int) -> tuple[list[int], li
             numbers.append(number)
         chunks.append(["\0".join(cells) for cells in zip(*(row for _, row in chunk))])
     return numbers, ["\0".join(pieces) for pieces in zip(*chunks)]
+
+
+def _empty_rows(lines: Sequence[str], top: int, separator: str) -> list[str]:
+    """The lines below `top` that hold only separators: padding, or else a row whose every cell is missing."""
+    padding = f'{separator} "'
+    return [str(n) for n, line in enumerate(lines[top:], top + 1) if not line.strip(padding) and line.strip(" ")]
 
 
 def _check_length(number: int, row: Row, width: int) -> None:
@@ -101,6 +111,12 @@ def _width(rows: Sequence[Row]) -> int:
     return max(counts, key=lambda width: counts[width] * width)
 
 
+def _separator(lines: Sequence[str], names: Collection[str]) -> str:
+    if loose(lines[0].strip('"')) in names and all(map(is_number, filter(None, lines[1:_SAMPLE]))):
+        return ";"  # a single column of numbers, so a comma is part of them
+    return max("\t;,", key=lambda separator: _fit(lines, separator))
+
+
 def _fit(lines: Sequence[str], separator: str) -> float:
     """The right separator cuts the rows to one length, and leaves their numbers whole."""
     rows = []
@@ -112,6 +128,16 @@ def _fit(lines: Sequence[str], separator: str) -> float:
     if not rows or (width := _width(rows)) == 1:
         return 0.0
     return sum(1 + sum(map(is_number, row[:20])) / len(row[:20]) for row in rows if len(row) == width) / len(rows)
+
+
+def _refuse_second_header(below: Sequence[Row], top: int) -> None:
+    """Two rows of words above the numbers may be a title and names, or names and units."""
+    over_numbers = [cells for cells in zip(*below) if len(cells) > 3 and all(map(is_number, cells[1:4]))]
+    if len(over_numbers) > 1 and all(is_word(first) and first not in rest for first, *rest in over_numbers):
+        raise csv.Error(
+            f"line {top}: this row and the next both look like a header. "
+            "Keep the one with the columns' names, and remove a title or a row of units"
+        )
 
 
 def _refuse_totals(table: Table) -> None:

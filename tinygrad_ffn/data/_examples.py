@@ -50,7 +50,7 @@ def read_training(
     if window is not None:
         raise ValueError(f"--window is for recordings, but {source} is a table")
     table = _table(source, notice, [*ignore, *filter(None, [label])])
-    j = _roles.choose_label(table, label)
+    j = _roles.choose_label(table, label, ignore)
     labels = _roles.training_labels(table, j)
     columns = _roles.describe(table, j, ignore)
     return columns, _rows(table, columns.read(table, {c: k for k, c in enumerate(columns.columns)}), labels, j)
@@ -153,7 +153,7 @@ def _table(source: str, notice: Notice, names: Collection[str], values: Collecti
 def _table_for(source: str, reader: Columns, labels: Sequence[Any], notice: Notice) -> Table:
     names = {column.name for column in reader.columns}
     values = {*map(str, labels), *(category for column in reader.columns for category in column.categories)}
-    return _table(source, notice, names, values - names)
+    return _table(source, notice, names, values)
 
 
 def _rows(table: Table, raw: Array, labels: list[Any], j: int) -> Examples:

@@ -36,7 +36,7 @@ def find_top(rows: Sequence[Row], width: int, names: set[str], values: set[str])
 def _is_header(row: Row, below: Sequence[Row], names: set[str], values: set[str]) -> bool:
     """A header is unlike the rows below: words above numbers, and above categories none of those categories."""
     columns = [{other[j] for other in below if j < len(other)} - NO_NUMBER for j in range(len(row))]
-    unique = {cell for cell, column in zip(row, columns) if is_word(cell) and cell not in column} - values
+    unique = {c for c, column in zip(row, columns) if is_word(c) and c not in column and loose(c) not in values}
     if any(loose(cell) in names for cell in unique) or len(names.intersection(map(loose, row))) == len(row) > 2:
         return True
     numeric = [not column or 2 * sum(map(is_number, column)) > len(column) for column in columns]

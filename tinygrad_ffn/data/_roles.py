@@ -15,12 +15,12 @@ from ._words import listed, look_alikes, respelled
 
 MAX_CATEGORIES = 1000  # in one column, or among the labels
 
-_ID = re.compile(r"(?i:(.+[ _.])?id|index|idx|no\.?|row[ _]?(number)?|#|unnamed: 0)|.*[a-z]I[dD]")
+_ID = re.compile(r"(?i:(.+[ _.])?id|index|idx|n[or]\.?|row[ _.]?(number|names?)?|#|unnamed: 0[.\d]*)|.*[a-z]I[dD]")
 _FEW = 12  # so few different numbers may be names of categories
 
 
-def choose_label(table: Table, wanted: str | None) -> int:
-    """The column that was asked for; else one named label, class or target; else the last."""
+def choose_label(table: Table, wanted: str | None, ignore: Sequence[str]) -> int:
+    """The column that was asked for; else, of those not ignored, one named label, class or target, or the last."""
     if len(table.columns) < 2:
         raise ValueError(
             f"{table.source} has one column, but training needs a label and at least one more. "
@@ -28,8 +28,10 @@ def choose_label(table: Table, wanted: str | None) -> int:
         )
     if wanted is not None:
         return _position(table, wanted, "--label")
-    named = [j for name in LABEL_NAMES for j in table.find([name]).values()]
-    j, why = (named[0], "for its name") if named else (len(table.columns) - 1, "because it is the last")
+    ignored = {_position(table, name, "--ignore") for name in ignore}
+    named = [j for name in LABEL_NAMES for j in table.find([name]).values() if j not in ignored]
+    last = max(set(range(len(table.columns))) - ignored, default=0)
+    j, why = (named[0], "for its name") if named else (last, "because it is the last")
     table.notice(f"{table.source}: {table.shown(j)} was taken as the label, {why}. Choose another with --label.")
     return j
 
@@ -59,6 +61,11 @@ def describe(table: Table, label: int, ignore: Sequence[str]) -> Columns:
             columns.append(Column(name, "ignored"))
         elif _is_numeric(table, j, f"leave the column out with --ignore {j + 1}"):
             columns.append(Column(name, "number"))
+            if j == 0 and table.counts_rows():
+                table.notice(
+                    f"{table.source}: {table.shown(j)} counts the rows, which in a sorted table gives the label away. "
+                    "Unless it is a measurement, leave it out with --ignore 1."
+                )
         else:
             columns.append(Column(name, "category", _categories(table, j)))
     if not any(column.size for column in columns):
@@ -117,6 +124,9 @@ def _categories(table: Table, j: int) -> tuple[str, ...]:
             f"{table.source}: {table.shown(j)} has {len(counts):,} categories, and the limit is {MAX_CATEGORIES:,}. "
             f"Leave it out with --ignore {j + 1}"
         )
+    if any(map(is_number, counts)) and 2 * sum(counts[cell] for cell in counts if is_word(cell)) < counts.total():
+        word = next(cell for cell in counts if not is_number(cell))
+        table.notice(f"{table.place(j, word)}: {word!r} is no number, so the column's numbers are categories too.")
     for word, warning in look_alikes(counts):
         table.notice(f"{table.place(j, word)}: {warning}")
     return tuple(sorted(counts))
@@ -135,7 +145,7 @@ def training_labels(table: Table, j: int) -> list[Any]:
         what = f"has a single class, {present[0]!r}" if present else "is empty"
         raise ValueError(f"{where} {what}. Training needs at least two classes: add rows, or {way_out}")
     scattered = len(counts) > 20 and min(counts.values()) < 3 and not isinstance(present[0], str)
-    fractions = len(counts) > _FEW and isinstance(present[0], float)
+    fractions = isinstance(present[0], float) and len(counts) > min(_FEW, max(4, len(present) / 2))
     if _are_names(present) or scattered or fractions:
         raise ValueError(
             f"{where} looks like {'a name' if isinstance(present[0], str) else 'a measurement'}, not a class: it has "

@@ -51,8 +51,10 @@ class Table:
 
     def has_index(self) -> bool:
         """Whether the first column only numbers the rows, as pandas and R write it."""
-        if self.header:
-            return not self.header[0]
+        return not self.header[0] if self.header else self.counts_rows()
+
+    def counts_rows(self) -> bool:
+        """Whether the first column counts up from 0 or 1, beside at least a label and an input."""
         cells = self.cells(0)
         counts = cells[0] in ("0", "1") and all(cell == str(i) for i, cell in enumerate(cells, int(cells[0])))
         return counts and len(cells) >= 10 and len(self.columns) > 2
