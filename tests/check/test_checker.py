@@ -34,6 +34,7 @@ sinc = op("sinc", lambda a: math.sin(a) / a, lambda a: (a * math.cos(a) - math.s
 SMOOTH = {
     "log near 0": (lambda a: a.log(), 1e-7),
     "log far out": (lambda a: a.log(), 1e12),
+    "beside a cusp": (op("cbrt", math.cbrt, lambda a: math.cbrt(a) ** -2 / 3), 1e-3),
     "beside a kink": (lambda a: a.relu(), 3e-7),
     "beside a kink, under a large sum": (lambda a: a.relu() + 1000, 3e-7),
     "a dead relu": (lambda a: (a.relu() + 3).log(), -3e-7),
@@ -166,6 +167,20 @@ def test_a_backward_that_breaks_the_chain_rule_is_named(monkeypatch):
     backward = Value.backward
     monkeypatch.setattr(Value, "backward", lambda self: [backward(self), backward(self)])
     assert check_gradients(lambda a: a * a, [3.0]).operations == ("backward",)
+
+
+def test_f_is_not_run_far_beyond_a_branch_where_its_loop_may_never_end():
+    tried = []
+
+    def newtons_root(a):
+        tried.append(a.data)
+        x = a
+        while a > 0 and abs((x * x - a).data) > 1e-12:  # without `a > 0`, for ever
+            x = (x + a / x) / 2
+        return x
+
+    assert check_gradients(newtons_root, at=[1.0]).verdict != "fail"
+    assert min(tried) > 0.9
 
 
 def test_a_tie_in_softmax_is_no_kink_and_its_shift_is_never_blamed(monkeypatch):

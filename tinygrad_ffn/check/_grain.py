@@ -26,9 +26,7 @@ class Grain:
 def _jump(f: Callable[[float], float], left: float, right: float, sign: int) -> float:
     """Follow the half that rises (or falls) more. What is left in the end, beyond the last digits, is a jump."""
     low, high = f(left), f(right)
-    for _ in range(64):
-        if not left < (middle := (left + right) / 2) < right:
-            break
+    while left < (middle := (left + right) / 2) < right:  # to the very end, or a cusp at 0 would look like a jump
         y = f(middle)
         if sign * (y - low) > sign * (high - y):
             right, high = middle, y

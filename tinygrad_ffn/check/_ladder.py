@@ -49,6 +49,7 @@ class Ladder:
     def __init__(self, sample: Callable[[float], Sample], x: float, value: float) -> None:
         self._sample, self._x, self._value = sample, x, value
         self._narrowest = 64 * math.ulp(x) if x else 1e-40
+        self._obstacles: dict[int, tuple[float, Obstacle]] = {}  # the nearest on each side, and its distance
 
     def estimate(self, expected: float, terms: float = 0.0) -> Estimate:
         """The slope at x. A sharp agreement with `expected` saves the rest of the search; a wrong one costs time."""
@@ -91,7 +92,7 @@ class Ladder:
         sides, obstacle = [], ""
         for sign in (1, -1):
             try:
-                samples = [self._sample(x + sign * h) for h in steps]
+                samples = [self._step(sign, h) for h in steps]
             except Obstacle as blocked:
                 self._sample(x + sign * self._narrowest)  # if this is blocked too, x is on the obstacle itself
                 obstacle = str(blocked)
@@ -111,6 +112,17 @@ class Ladder:
         if not math.isfinite(slope + truncation + rounding):
             return Estimate(step=step, obstacle="the slope is too large for a float")
         return Estimate(slope, truncation, rounding, step, max(abs(side[0][0]) for side in sides))
+
+    def _step(self, sign: int, h: float) -> Sample:
+        """f is never run beyond an obstacle: it tells nothing there, and a loop in it may never end."""
+        distance, obstacle = self._obstacles.get(sign, (math.inf, None))
+        if obstacle and h >= distance:
+            raise obstacle
+        try:
+            return self._sample(self._x + sign * h)
+        except Obstacle as nearer:
+            self._obstacles[sign] = h, nearer
+            raise
 
 
 def _at_zero(nodes: Sequence[float], samples: Sequence[Sample]) -> tuple[float, float, float]:
