@@ -46,6 +46,10 @@ MISTAKES = {
     "equal by value": ("closures", "equal data", None, (BACKWARD, BY_VALUE + HASHED + BACKWARD)),
     "unhashable": ("closures", "__hash__", "a + b", (BACKWARD, BY_VALUE + BACKWARD)),
     "typing slip": ("closures", "NameError", "a.tanh()", ("* t.grad", "* out.grad")),
+    "step called": ("closures", "parentheses", "a.relu()", ("r.step = step", "r.step = step()")),
+    "mutable default": ("closures", "earlier graph", None, ("ordered(self):", "ordered(self, done=[], seen=set()):"),
+                        ("done, seen = [], set()", "")),
+    "no comma in **": ("closures", "not iterable", "a ** 2", ("self.data**k, (self,)", "self.data**k, (self)")),
     "grad starts at 1": ("closures", "not 0", None, ("= data, 0", "= data, 1")),
     "number not wrapped": ("slopes", "bare number", "a - 2",
                            ("b = lift(b)\n        return Value(self.data -", "return Value(self.data -")),
@@ -106,6 +110,13 @@ def test_an_engine_that_takes_no_bare_numbers_has_them_listed_as_absent():
     assert {"a + 2", "2 * a"} <= set(audit(build("paths")).absent)
 
 
+def test_a_value_as_exponent_may_be_refused_with_any_error():
+    refusal = "if isinstance(k, Value): raise type('NumbersOnly', (Exception,), {})"
+    result = audit(build("closures", ("assert isinstance(k, int | float)", refusal)))
+    assert result.ok
+    assert "a ** b" in result.absent
+
+
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_one_mistake_gives_one_small_fault_with_its_cause(mistake):
     style, cause, operation, *changes = MISTAKES[mistake]
@@ -160,6 +171,13 @@ def test_the_result_does_not_depend_on_the_addresses_of_nodes_in_sets():
 def test_a_backward_that_never_returns_is_a_fault(monkeypatch):
     monkeypatch.setattr(_subject, "_RUNNING", 0.7)
     (fault,) = audit(build("slopes", ("ready.pop()", "ready[-1]"))).faults
+    assert "backward() never returns" in fault.cause
+
+
+def test_an_audit_that_hangs_end_early_is_never_sound(monkeypatch):
+    monkeypatch.setattr(_subject, "_RUNNING", 0.3)
+    hang = "while len(self.links) == 2 and all(source.links for source, _ in self.links): pass\n        for source"
+    (fault,) = audit(build("paths", ("for source, slope", f"{hang}, slope"))).faults
     assert "backward() never returns" in fault.cause
 
 

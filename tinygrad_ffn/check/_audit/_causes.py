@@ -39,6 +39,10 @@ UNRECORDED = (
     "the gradient stops at an operand that is itself a result. "
     "The operation must record all of its operands as children, or backward() never visits them."
 )
+LEFTOVERS = (
+    "an earlier graph is walked again with the new one, so training would go wrong from its second step. Look for a "
+    "list or set that outlives backward(): a default argument such as order=[], a class attribute or a global."
+)
 EXTREME = "it is right for ordinary numbers but not for large or small ones. Look for an epsilon, a clip or rounding."
 COMBINED = "each operation is right on its own, but not in this combination. Look for state that nodes share."
 _VISITED_TWICE = (
@@ -64,6 +68,10 @@ def of_error(trial: Trial) -> str:
         return "a bare number is used as if it were a Value. Wrap it in one first."
     if error.startswith("AttributeError: 'NoneType' object has no attribute 'data'"):
         return "the operation returns None: it must return the new Value."
+    if error.startswith("TypeError: 'NoneType' object is not callable") and "backward" in trial.script:
+        return (
+            "a node has None for its backward step. Store the function, without parentheses, and give leaves one too."
+        )
     return f"{where} stops: {error}" if error else ""
 
 

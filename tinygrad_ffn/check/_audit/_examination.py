@@ -3,7 +3,7 @@
 import struct
 from functools import partial
 
-from tinygrad_ffn.engine import Op
+from tinygrad_ffn.engine import Op, power
 
 from .._program import Method
 from . import _causes as causes
@@ -12,10 +12,10 @@ from ._findings import Finding, distinct_faults, shown
 from ._forms import BY_TEXT, FORMS, Form
 from ._limits import limits
 from ._result import Audit, Fault
-from ._subject import OutOfPatience, Subject
+from ._subject import CRASH, NO_RETURN, OutOfPatience, Subject
 from ._trial import Bench, Trial
 
-_REFUSALS = ("TypeError", "AttributeError", "AssertionError", "ValueError")
+_SLIPS = ("NameError", "UnboundLocalError", "RecursionError", NO_RETURN, CRASH)
 _CARRIERS = [("a * b", 0), ("a * b", 1), ("a * 2", 0), ("a / b", 0), ("a + b", 0), ("a + b", 1)]
 _SEEDED = "y.grad = 1.0\ny.backward()"
 _RANDOM_PROGRAMS = 300
@@ -34,10 +34,12 @@ class Examination:
             return Audit(self._subject.name, (fault,), (), (), ())
         try:
             self._values()
-            if self._derivatives() and self._graphs():
+            if self._forgets() and self._derivatives() and self._graphs():
                 self._notes += limits(self._bench, self._sound())
         except OutOfPatience:
             self._notes.append("The audit was ended early, since the engine did not return.")
+        if (hung := self._bench.hung) and all(f.trial.outcome.error != NO_RETURN for f in self._findings):
+            self._find(hung, causes.of_error(hung))  # whichever stage met it, and whatever that was looking for
         if faults := distinct_faults(self._findings, self._calls):
             self._notes.append("One fault can hide another. After mending, run the audit again.")
         elif not self._calls:
@@ -69,17 +71,34 @@ class Examination:
                 self._find(failure, causes.of_value(self._bench, form, failure), form)
 
     def _refuses(self, form: Form, trial: Trial) -> bool:
-        """An engine need not take bare numbers, nor a Value as exponent, and may say so with any usual error."""
+        """An engine need not take bare numbers, nor a Value as exponent, and may say so with any error but a slip."""
         error = trial.outcome.error
         if error.startswith("NotImplementedError") or ("unsupported operand" in error and "line" not in error):
             return True  # with no line of the engine in it, that is Python's answer to NotImplemented
         if form.text == "a ** b":  # float ** Value may even succeed, and leave a Value in .data
-            return error.startswith((*_REFUSALS, "Exception")) or isinstance(trial.outcome.answers.get("y.data"), str)
-        if form.number is None or not error.startswith(_REFUSALS) or "NoneType" in error:
+            return not error.startswith(_SLIPS) if error else isinstance(trial.outcome.answers["y.data"], str)
+        if form.number is None or not error or error.startswith(_SLIPS) or "NoneType" in error:
             return False
+        if form.op is power:  # a ** that takes no exponent at all is broken
+            return self._computes("** 2") or self._computes("** Value(2.0)")
         if error.startswith("AttributeError") and "**" not in form.text:  # a slip, if another operator takes numbers
-            return all(isinstance(self._subject.ask(f"y = Value(1.0) {sign} 2.0", "y.data"), str) for sign in "+*")
+            return not (self._computes("+ 2.0") or self._computes("* 2.0"))
         return form.number == 1 or not any(other.op is form.op and other.number == 1 for other in self._calls)
+
+    def _computes(self, rest: str) -> bool:
+        return isinstance(self._subject.ask(f"y = Value(1.0) {rest}", "y.data"), float)
+
+    def _forgets(self) -> bool:
+        """Is a graph free of those before it? All trials share a process, so they depend on that, as training does."""
+        for joiner in self._joiners()[:1]:
+            program = probes.nested(joiner)
+            unrelated = ["a.grad = 0.0", f"z = Value(5.0) {joiner.name} Value(6.0)", "z.backward()"]
+            script = "\n".join([*program._lines(), "y.backward()", *unrelated])
+            outcome = self._subject.run(script, ["a.grad"], every_order=False)[0]
+            if outcome.answers.get("a.grad", 0.0) != 0:  # an error is for later stages to explain
+                self._find(Trial(program, script, {"a.grad": 0.0}, outcome, ["a.grad"], False), causes.LEFTOVERS)
+                return False
+        return True
 
     def _derivatives(self) -> bool:
         """One operation, then backward(). Returns whether that works at all."""

@@ -43,6 +43,11 @@ def doubled(form: Form) -> list[Program]:
     return [pruned(form.point(case), [form.step(case, b="a")])] if len(form.point(case)) == 2 else []
 
 
+def nested(joiner: Op) -> Program:
+    """y = (a + b) + c"""
+    return pruned({"a": 2.0, "b": 3.0, "c": 4.0}, [Step("v", joiner, ("a", "b")), Step("y", joiner, ("v", "c"))])
+
+
 def twins(joiner: Op, equal: bool) -> Program:
     """y = (a + b) + (c + d), where the two halves are equal in value or are not."""
     point = {"a": 2.0, "b": 3.0, "c": 2.0 if equal else 4.0, "d": 3.0 if equal else 7.0}

@@ -22,6 +22,7 @@ _RUNNING = 2.0  # seconds for a program that needs microseconds
 _HANGS = 2  # then the audit ends with what it has
 
 NO_RETURN = "it does not return"
+CRASH = "it ends the Python process"
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class _Child:
             self._requests.flush()
             return pickle.load(self._replies)
         except (EOFError, OSError, pickle.UnpicklingError):
-            return NO_RETURN if self._late else "it ends the Python process"
+            return NO_RETURN if self._late else CRASH
         finally:
             self._deadline = math.inf
 

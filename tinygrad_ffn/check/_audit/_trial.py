@@ -8,7 +8,7 @@ from tinygrad_ffn.engine import NumericalError
 
 from .._program import Program, Step, pruned
 from ._forms import SATURATING
-from ._subject import Outcome, Subject
+from ._subject import NO_RETURN, Outcome, Subject
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Bench:
         self.subject = subject
         self.tolerance = 1e-7
         self.backward = "y.backward()"
+        self.hung: Trial | None = None  # the first that did not return
 
     def run(self, program: Program, gradients: bool = True) -> Trial:
         nodes = program._nodes()
@@ -53,7 +54,10 @@ class Bench:
             for outcome in outcomes
         ]
         worst = next((i for i, questions in enumerate(wrong) if questions), 0)
-        return Trial(program, script, expected, outcomes[worst], wrong[worst], any(wrong) and not all(wrong))
+        trial = Trial(program, script, expected, outcomes[worst], wrong[worst], any(wrong) and not all(wrong))
+        if trial.outcome.error == NO_RETURN and not self.hung:
+            self.hung = trial
+        return trial
 
     def close(self, actual: object, expected: float, scale: float = 0.0) -> bool:
         return isinstance(actual, float) and abs(actual - expected) <= self.tolerance * max(abs(expected), scale)
