@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tinygrad_ffn import Feedforward, Network, NumericalError, Op, Value, dot, engine, model, sgd, softmax, tape
+from tinygrad_ffn import Feedforward, Network, NumericalError, Op, Value, dot, engine, grad, model, sgd, softmax, tape
 from tinygrad_ffn.check import programs
 from tinygrad_ffn.loglinear import LogLinear, as_loglinear, per_label
 from tinygrad_ffn.tape import _compile, _kernel, _trace
@@ -105,6 +105,7 @@ NEED_REAL_INPUTS = {
     "math.sin": lambda w, x: [w[0] * math.sin(x[0]), w[1] * x[1]],
     "Value(x)": lambda w, x: [dot(w[:2], [Value(xj) for xj in x]), w[2]],
     "the data of an input": lambda w, x: [w[0] * engine._as_value(x[0]).data, w[1]],
+    "grad": lambda w, x: grad((w[0] * x[0] + w[1]).tanh() ** 3 / w[2].exp(), w[:2]),
     "abs and max": lambda w, x: [w[0] * abs(x[0]), w[1] * max(x)],
     "== on a rare example": lambda w, x: [w[0] * (5.0 if x[0] + x[1] == 7 else 1.0), w[1]],
     "a set on a rare example": lambda w, x: [w[0] * (5.0 if x[0] in {3.0} else 1.0), w[1]],

@@ -7,7 +7,7 @@ import random
 import numpy as np
 import pytest
 
-from tinygrad_ffn import Feedforward, NumericalError, Op, Value, dot, sgd, tape
+from tinygrad_ffn import Feedforward, NumericalError, Op, Value, dot, grad, sgd, tape
 
 from .twins import assert_same_failure, close, custom, data, network, numbers
 
@@ -19,6 +19,12 @@ python_rng, numpy_rng, calls = random.Random(0), np.random.default_rng(0), itert
 def clipping(w, x):
     w[0].data = 0.5
     return [w[0] * x[0]]
+
+
+def saliency(w, x):
+    probe = Value(0.3)
+    (probe * w[0]).backward()
+    return [w[0] * probe.grad]
 
 
 def keeping_a_node():
@@ -42,6 +48,8 @@ REFUSED = {
     "max": (lambda: custom(lambda w, x: [max(w[0] * x[0], w[1])]), "branches on a Value"),
     "reading data": (lambda: network(lambda z: z * math.cos(z.data)), r"\.data"),
     "setting data": (lambda: custom(clipping), r"\.data"),
+    "backward": (lambda: custom(saliency), r"\.grad` \(.*test_failures.py"),
+    "grad of a relu": (lambda: network(lambda z: grad(z.relu(), [z])[0]), r"branches .*test_failures.py"),
     "rare dropout": (lambda: network(lambda z: z * (python_rng.random() > 1e-9)), "random numbers"),
     "rare dropout by NumPy": (lambda: network(lambda z: z * (numpy_rng.random() > 1e-9)), "random numbers"),
     "dropout": (lambda: network(lambda z: z * (python_rng.random() > 0.5)), "random"),
@@ -55,14 +63,14 @@ REFUSED = {
 @pytest.mark.parametrize("name", REFUSED)
 def test_a_model_that_no_one_graph_describes_is_refused_with_the_reason(name):
     make, reason = REFUSED[name]
-    model, examples, hooks = make(), data(30), (Value.data, Value.__eq__, Value.__hash__)
+    model, examples, hooks = make(), data(30), (Value.data, Value.grad, Value.__eq__, Value.__hash__)
     examples[10] = ([60.0, 0.0], "a")  # not among the examples that are probed
     with pytest.raises(ValueError, match=f"^the tape cannot replay this model: .*{reason}"):
         tape.sgd(model, examples)
     with pytest.raises(ValueError, match=reason):
         tape.predict(model, [x for x, _ in examples])
     assert numbers(model) == numbers(make())
-    assert (Value.data, Value.__eq__, Value.__hash__) == hooks
+    assert (Value.data, Value.grad, Value.__eq__, Value.__hash__) == hooks
 
 
 def test_an_own_loss_that_picks_a_score_by_the_label_is_refused():

@@ -117,7 +117,7 @@ class Tracer:
                 varying.add(node)
         for node, place in seen.looks:
             if node in varying:
-                what = "branches on a Value that changes with the parameters, or uses its `.data`"
+                what = "branches on a Value that changes with the parameters, or uses its `.data` or `.grad`"
                 raise refusal(f"it {what} ({place}), and a graph does not record that. {_NO_BRANCHES}")
         if inputs and seen.compared:
             raise TypeError("== and hash need the real inputs")

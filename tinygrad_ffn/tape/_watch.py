@@ -1,7 +1,7 @@
 """Sees what a model does that its graph does not show, such as a branch on a Value's number.
 
 The engine has no hooks for this, so that it stays easy to read and pays nothing for the tape. For the length of one
-call of the model, three attributes of the class Value are replaced by ones that take notes.
+call of the model, four attributes of the class Value are replaced by ones that take notes.
 """
 
 import sys
@@ -11,11 +11,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..calculus import _as_it_was
 from ..engine import Op, Value, _apply
 from ..network import Network
 
-_SLOT = vars(Value)["data"]
-_HARMLESS = {f.__code__ for f in (_apply, Op.__call__, Network._check)}  # they read numbers, but choose nothing by them
+_DATA, _GRAD = vars(Value)["data"], vars(Value)["grad"]
+# These read numbers, but choose nothing by them.
+_HARMLESS = {f.__code__ for f in (_apply, Op.__call__, Network._check, _as_it_was)}
+_LIBRARY = (_apply.__module__, _as_it_was.__module__)
 _ONE_AT_A_TIME = threading.RLock()
 
 
@@ -33,22 +36,25 @@ def watching() -> Iterator[Seen]:
 
     def look(node: Value) -> None:
         frame = sys._getframe(2)
-        while frame.f_globals is _apply.__globals__ and frame.f_back:  # from Value.__lt__ to the line with the <
+        while frame.f_globals.get("__name__") in _LIBRARY and frame.f_back:  # from Value.__lt__ to the line with the <
             frame = frame.f_back
         if threading.get_ident() == thread:
             seen.looks.append((node, f"{frame.f_code.co_filename}, line {frame.f_lineno}"))
 
-    def read(node: Value) -> Any:
-        if sys._getframe(1).f_code not in _HARMLESS:
-            look(node)
-        return _SLOT.__get__(node)
+    def watched(slot: Any) -> property:
+        def read(node: Value) -> Any:
+            if sys._getframe(1).f_code not in _HARMLESS:
+                look(node)
+            return slot.__get__(node)
 
-    def write(node: Value, number: float) -> None:
-        if sys._getframe(1).f_code is not Value.__init__.__code__:
-            look(node)
-        elif threading.get_ident() == thread:
-            seen.made.append(node)
-        _SLOT.__set__(node, number)
+        def write(node: Value, number: float) -> None:
+            if sys._getframe(1).f_code is not Value.__init__.__code__:
+                look(node)
+            elif slot is _DATA and threading.get_ident() == thread:
+                seen.made.append(node)
+            slot.__set__(node, number)
+
+        return property(read, write)
 
     def noting(comparison: Callable[..., Any]) -> Callable[..., Any]:
         def compare(*nodes: object) -> Any:
@@ -59,9 +65,10 @@ def watching() -> Iterator[Seen]:
 
     cls: Any = Value
     with _ONE_AT_A_TIME:
-        before = cls.data, cls.__eq__, cls.__hash__
+        before = cls.data, cls.grad, cls.__eq__, cls.__hash__
         try:
-            cls.data, cls.__eq__, cls.__hash__ = property(read, write), noting(cls.__eq__), noting(cls.__hash__)
+            cls.data, cls.grad = watched(_DATA), watched(_GRAD)
+            cls.__eq__, cls.__hash__ = noting(cls.__eq__), noting(cls.__hash__)
             yield seen
         finally:
-            cls.data, cls.__eq__, cls.__hash__ = before
+            cls.data, cls.grad, cls.__eq__, cls.__hash__ = before
