@@ -145,6 +145,10 @@ def test_any_real_number_is_stored_as_a_float(number):
         assert (type(node.data), node.data) == (float, 2.0)
 
 
+def test_a_truth_value_is_one_or_zero_in_numpy_as_in_python():
+    assert [Value(truth).data for truth in (True, np.True_, np.False_)] == [1, 1, 0]
+
+
 def test_a_float32_assigned_to_data_does_not_lower_the_precision():
     a = Value(0)
     a.data = np.float32(1)
@@ -228,6 +232,12 @@ def test_a_users_op_gives_a_node_for_values_and_a_float_for_floats():
 def test_an_op_must_return_one_derivative_for_each_input(derivatives):
     y = Op("mine", value=abs, derivatives=lambda out, a: derivatives)(Value(1))
     with pytest.raises(ValueError, match=r"'mine'.*tuple of 1 derivative"):
+        y.backward()
+
+
+def test_derivatives_that_forget_out_are_told_how_they_are_called():
+    y = Op("mine", value=abs, derivatives=lambda a: (1.0,))(Value(1))
+    with pytest.raises(TypeError, match=r"'mine'.*derivatives\(out, a"):
         y.backward()
 
 

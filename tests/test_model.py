@@ -94,6 +94,7 @@ def test_a_copy_of_a_trained_model_is_equal_and_independent(clone, transfer):
         (lambda: xor.hand_built().predict([0, 1, 1]), "length 2, but got one of length 3"),
         (lambda: softmax([]), "at least one score"),
         (lambda: softmax_loss([Value(1), Value(2)], 2), "0 to 1, not 2"),
+        (lambda: softmax_loss([Value(1), Value(2)], 1.0), "0 to 1, not 1.0"),
         (lambda: softmax_loss([Value(1), Value(2)], -1), "0 to 1, not -1"),
     ],
 )

@@ -91,6 +91,8 @@ class Value:
             derivatives = self.op.derivatives(self._out, *self._operands)
         except (ArithmeticError, ValueError) as error:
             raise _no_result("derivative", self.op, self._operands) from error
+        except TypeError as error:
+            raise TypeError(f"{self.op} calls derivatives(out, a, ...) with floats, and got: {error}") from error
         if not isinstance(derivatives, (tuple, list)) or len(derivatives) != len(self.inputs):
             raise ValueError(f"{self.op} must return a tuple of {len(self.inputs)} derivative(s), not {derivatives!r}")
         return derivatives
@@ -187,7 +189,7 @@ class NumericalError(ArithmeticError, ValueError):
 def _finite(number: object, what: str = "a Value") -> float:
     if type(number) is float and math.isfinite(number):  # the usual case
         return number
-    if not isinstance(number, (int, Real)):
+    if not isinstance(number, (int, Real)) and type(number).__name__ not in ("bool", "bool_"):  # NumPy's are not Real
         kind = NumericalError if isinstance(number, complex) else TypeError
         raise kind(f"{what} must be a real number, not {number!r} (of type {type(number).__name__})")
     try:

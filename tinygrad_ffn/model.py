@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Any, Protocol
 
 from .engine import Op, Value, _as_value, dot, total
@@ -30,7 +31,7 @@ def log_softmax(scores: Sequence[Value | float]) -> list[Value]:
 def softmax_loss(scores: Sequence[Value | float], index: int) -> Value:
     """L = −log pᵢ = log Σⱼ exp(sⱼ) − sᵢ, where i is the index of the right label."""
     s = _shifted(scores)
-    if index not in range(len(s)):
+    if not isinstance(index, Integral) or index not in range(len(s)):
         raise ValueError(f"the index of the right score must be one of 0 to {len(s) - 1}, not {index!r}")
     norm: Value = total(*[sj.exp() for sj in s])
     return norm.log() - s[index]
