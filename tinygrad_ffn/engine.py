@@ -186,7 +186,7 @@ class NumericalError(ArithmeticError, ValueError):
     """A value or a gradient would be infinite or undefined. It is raised at once: a NaN found later teaches nothing."""
 
 
-def _finite(number: object, what: str = "a Value") -> float:
+def _finite(number: Any, what: str = "a Value") -> float:
     if type(number) is float and math.isfinite(number):  # the usual case
         return number
     if not isinstance(number, (int, Real)) and type(number).__name__ not in ("bool", "bool_"):  # NumPy's are not Real
