@@ -1,10 +1,9 @@
-"""The `tinygrad-ffn` command. Each module `_NAME_command.py` holds one function, NAME, which is one command.
+"""The `tinygrad-ffn` command. Each module `_NAME_command.py` holds one command, the function NAME.
 
 A command imports what is heavy inside its function, so that `--help` answers at once.
 """
 
 import io
-import re
 import sys
 from typing import Annotated
 
@@ -14,7 +13,7 @@ from tinygrad_ffn import __version__
 
 from ._check_command import check
 from ._demo_command import demo
-from ._draw_command import draw
+from ._draw_command import ExpressionFirst, draw
 from ._predict_command import predict
 from ._terminal import fail
 from ._train_command import train
@@ -23,8 +22,11 @@ __all__ = ["main"]
 
 _app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-for _command in (demo, draw, check, train, predict):
-    _app.command()(_command)
+_app.command()(demo)
+_app.command(cls=ExpressionFirst)(draw)
+_app.command()(check)
+_app.command()(train)
+_app.command()(predict)
 
 
 def _print_version(wanted: bool) -> None:
@@ -46,11 +48,8 @@ def main() -> None:
     """Run the command line. Bad input, which the library reports as ValueError or OSError, ends with status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has γ
-    arguments = sys.argv[1:]
-    if len(arguments) > 1 and arguments[0] == "draw" and re.match(r"-[^-o].*[-+*/(]|-\(", arguments[1]):
-        arguments[1] = " " + arguments[1]  # -log(p) is an expression, not the flag -l
     try:
-        _app(arguments, prog_name="tinygrad-ffn")
+        _app(prog_name="tinygrad-ffn")
     except OSError as error:
         fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ValueError as error:

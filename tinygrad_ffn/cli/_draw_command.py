@@ -1,14 +1,25 @@
 """`tinygrad-ffn draw`: the graph of an expression, with no Python to write."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from tinygrad_ffn.engine import _topological_order
 
 from ._expression import evaluate
 from ._terminal import notice, plain
+
+
+class ExpressionFirst(TyperCommand):
+    """Takes a first argument such as -log(p) for an expression, and not for the flag -l."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if args and re.match(r"-[^-o].*[-+*/(]|-\(", args[0]):
+            args = [" " + args[0], *args[1:]]
+        return super().parse_args(ctx, args)
 
 
 def draw(
