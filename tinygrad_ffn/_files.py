@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all, for pictures and for models."""
+"""Where pictures and models are written: a file whole or not at all, and a folder made if need be."""
 
 import os
 import secrets
@@ -20,6 +20,12 @@ def write_whole(path: Path, data: bytes, *, make_folders: bool = False) -> None:
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path.resolve())  # through a symbolic link, not over it
+
+
+def make_folder(path: Path, what: str) -> None:
+    if path.exists() and not path.is_dir():
+        raise ValueError(f"{what} must be a folder, but {path} is a file")
+    path.mkdir(parents=True, exist_ok=True)
 
 
 def check_writable(path: Path) -> None:

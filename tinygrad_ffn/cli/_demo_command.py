@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from tinygrad_ffn import Feedforward, Network, sgd, xor
+from tinygrad_ffn._files import make_folder
 
 from ._terminal import plain
 
@@ -20,9 +21,7 @@ def demo(
     seed: Annotated[int, typer.Option(help="Seeds the starting weights and the order of the examples.")] = 0,
 ) -> None:
     """Train a linear model and a network on XOR, and draw them."""
-    if out.exists() and not out.is_dir():
-        raise ValueError(f"--out must be a folder, but {out} is a file")
-    out.mkdir(parents=True, exist_ok=True)
+    make_folder(out, "--out")
     print(f"Training on XOR: {_STEPS} SGD updates each for a linear model and a network of {_HIDDEN} tanh units.\n")
     models = {
         name: Feedforward(Network(2, hidden, "tanh", seed), xor.LABELS, seed)

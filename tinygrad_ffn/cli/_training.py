@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from tinygrad_ffn import Feedforward, Network, NumericalError
-from tinygrad_ffn._files import check_writable
+from tinygrad_ffn._files import check_writable, make_folder
 from tinygrad_ffn.data import _examples, _model_file
 from tinygrad_ffn.data._columns import Columns
 from tinygrad_ffn.data._examples import Examples
@@ -48,9 +48,7 @@ class Run:
 def check_outputs(output: Path | None, plots: Path | None, sources: Sequence[str]) -> None:
     """Find out now, not after the training."""
     if plots is not None:
-        if plots.exists() and not plots.is_dir():
-            raise ValueError(f"--plots must be a folder, but {plots} is a file")
-        plots.mkdir(parents=True, exist_ok=True)
+        make_folder(plots, "--plots")
         for name in _PICTURES:
             check_writable(plots / name)
     if output is not None:
